@@ -1,0 +1,153 @@
+//! A key file or a key URL's answer, in each form in which issuers publish keys.
+
+use serde_json::{Map, Value};
+
+use super::key::Material;
+use super::{Algorithm, Key, decode_base64, der, jwk};
+use crate::base::text::{self, quoted};
+
+const PEM_START: &str = "-----BEGIN";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    File {
+        allow_weak: bool,
+    },
+    /// Whatever a URL serves is public, so it yields no secrets.
+    Url,
+}
+
+#[derive(Default)]
+pub struct KeySet {
+    pub keys: Vec<Key>,
+    /// For the log: each key that was passed over, and why.
+    pub skipped: Vec<String>,
+}
+
+impl KeySet {
+    /// A document without a usable key is an error. Errors quote no key material.
+    pub fn parse(document: &[u8], origin: Origin) -> Result<Self, String> {
+        let text = text::decode(document).ok_or(
+            "it is not text; a DER key converts with: openssl pkey -pubin -inform DER -in KEY",
+        )?;
+        let mut reader = Reader { set: Self::default(), origin };
+        reader.read(text.trim())?;
+        match (reader.set.keys.as_slice(), reader.set.skipped.as_slice()) {
+            ([], []) => Err("it holds no keys".into()),
+            ([], [first, ..]) => Err(format!("it holds no usable key: {first}")),
+            _ => Ok(reader.set),
+        }
+    }
+
+    /// Whether both hold the same keys, in any order.
+    pub fn same_keys(&self, other: &Self) -> bool {
+        fn sorted(set: &KeySet) -> Vec<impl Ord> {
+            let mut identities: Vec<_> = set.keys.iter().map(Key::identity).collect();
+            identities.sort();
+            identities
+        }
+        sorted(self) == sorted(other)
+    }
+}
+
+struct Reader {
+    set: KeySet,
+    origin: Origin,
+}
+
+impl Reader {
+    fn read(&mut self, text: &str) -> Result<(), String> {
+        if text.contains("PRIVATE KEY-----") {
+            return Err("it holds a private key, which the module never needs; derive the public \
+                        key with: openssl pkey -in PRIVATE.pem -pubout"
+                .into());
+        }
+        let (looks_like_json, has_pem) = (text.starts_with(['{', '[']), text.contains(PEM_START));
+        match serde_json::from_str(text) {
+            Ok(Value::Array(keys)) => self.read_jwks(keys),
+            Ok(Value::Object(members)) => self.read_object(members),
+            // "[name]" may head a PEM block; a certificate map that was cut short must not pass.
+            Err(error) if text.starts_with('{') || (looks_like_json && !has_pem) => {
+                Err(format!("it is not well-formed JSON: {error}"))
+            }
+            _ if text.starts_with('<') => Err("it is HTML or XML, not a key set".into()),
+            _ if has_pem => self.read_pem(text, None),
+            _ if text.is_empty() => Ok(()),
+            // Keycloak's console shows a key as the inside of a PEM block.
+            _ => decode_base64(text)
+                .and_then(|der| der::public_key(&der))
+                .map(|material| self.add(None, material.map(|material| (material, None))))
+                .ok_or_else(|| {
+                    "it is none of PEM, a JWK, a JWKS and a map of certificates; an HMAC secret \
+                     belongs in secret-file"
+                        .into()
+                }),
+        }
+    }
+
+    fn read_object(&mut self, mut members: Map<String, Value>) -> Result<(), String> {
+        if let Some(Value::Array(keys)) = members.remove("keys") {
+            return self.read_jwks(keys);
+        }
+        if members.contains_key("kty") || members.contains_key("x5c") {
+            return self.read_jwks(vec![members.into()]);
+        }
+        if members.contains_key("jwks_uri") {
+            return Err("it is an OpenID discovery document: set jwks-url to its jwks_uri".into());
+        }
+        members.iter().try_for_each(|(kid, value)| match value.as_str() {
+            Some(pem) if pem.contains(PEM_START) => self.read_pem(pem, Some(kid)),
+            _ => Err("it is JSON, but none of a JWK, a JWKS and a map of certificates".into()),
+        })
+    }
+
+    fn read_jwks(&mut self, keys: Vec<Value>) -> Result<(), String> {
+        for key in keys {
+            match key {
+                Value::Object(members) if members.contains_key("d") => {
+                    return Err(
+                        "it holds a private key, which the module never needs; derive the \
+                                public key with: jq 'del(.. | objects | .d, .p, .q, .dp, .dq, .qi)'"
+                            .into(),
+                    );
+                }
+                Value::Object(members) => self.add(jwk::kid(&members), jwk::read(members)),
+                _ => self.add(None, Err("it is no JSON object".into())),
+            }
+        }
+        Ok(())
+    }
+
+    fn read_pem(&mut self, text: &str, kid: Option<&String>) -> Result<(), String> {
+        // Keys that went through an environment variable have their line ends written out. And
+        // to the PEM parser a blank line would end a block's headers.
+        let text = text.replace("\\r", "\n").replace("\\n", "\n").replace('\r', "\n");
+        let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let blocks = pem::parse_many(lines.join("\n"))
+            .ok()
+            .filter(|blocks| blocks.len() == text.matches(PEM_START).count())
+            .ok_or("a PEM block in it is damaged or cut short")?;
+        for block in blocks {
+            let material = der::public_key(block.contents()).unwrap_or_else(|| {
+                Err(format!("its {} block holds no public key", quoted(block.tag())))
+            });
+            self.add(kid.cloned(), material.map(|material| (material, None)));
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, kid: Option<String>, read: Result<(Material, Option<Algorithm>), String>) {
+        let position = self.set.keys.len() + self.set.skipped.len() + 1;
+        let label = kid.as_deref().map_or_else(|| position.to_string(), quoted);
+        let key = read.and_then(|(material, only)| match (self.origin, &material) {
+            (Origin::Url, Material::Secret(_)) => {
+                Err("a key URL may serve public keys only".into())
+            }
+            _ => Key::new(kid, material, only, self.origin == Origin::File { allow_weak: true }),
+        });
+        match key {
+            Ok(key) => self.set.keys.push(key),
+            Err(why) => self.set.skipped.push(format!("key {label} is skipped, since {why}")),
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! Key files, key sets and signatures. Keys are prepared once, when they are read.
+#![forbid(unsafe_code)]
+
+mod algorithm;
+mod der;
+mod document;
+mod jwk;
+mod key;
+mod secret;
+mod url;
+
+pub use algorithm::Algorithm;
+pub use document::{KeySet, Origin};
+pub use key::{Key, Verifier};
+pub use secret::{SecretEncoding, read_secret};
+pub use url::KeyUrl;
+
+use base64::Engine;
+use base64::alphabet::URL_SAFE;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+
+/// Base64 as key material is published: either alphabet, padded or not, on several lines.
+fn decode_base64(text: &str) -> Option<Vec<u8>> {
+    const LENIENT: GeneralPurposeConfig = GeneralPurposeConfig::new()
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent)
+        .with_decode_allow_trailing_bits(true);
+    let url_safe = text.split_whitespace().collect::<String>().replace('+', "-").replace('/', "_");
+    GeneralPurpose::new(&URL_SAFE, LENIENT).decode(url_safe).ok()
+}

@@ -1,0 +1,61 @@
+//! The HMAC secret in `secret-file`.
+
+use super::key::Material;
+use super::{Key, decode_base64, der};
+use crate::base::setting::words;
+use crate::base::text;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SecretEncoding {
+    Text,
+    Raw,
+    Base64,
+    Hex,
+}
+
+words!(SecretEncoding {
+    "text" => Self::Text,
+    "raw" => Self::Raw,
+    "base64" => Self::Base64,
+    "hex" => Self::Hex,
+});
+
+pub fn read_secret(file: &[u8], encoding: SecretEncoding, allow_weak: bool) -> Result<Key, String> {
+    refuse_key_file(file)?;
+    let text =
+        || text::decode(file).ok_or("it is not text: for exact bytes, set secret-encoding raw");
+    let secret = match encoding {
+        SecretEncoding::Raw => file.to_vec(),
+        SecretEncoding::Text => without_line_end(&text()?).into(),
+        SecretEncoding::Base64 => {
+            decode_base64(&text()?).ok_or("it is not base64, as secret-encoding says")?
+        }
+        SecretEncoding::Hex => hex::decode(text()?.split_whitespace().collect::<String>())
+            .map_err(|_| "it is not hex, as secret-encoding says")?,
+    };
+    refuse_key_file(&secret)?;
+    Key::new(None, Material::Secret(secret), None, allow_weak)
+}
+
+fn without_line_end(text: &str) -> &str {
+    let text = text.strip_suffix('\n').unwrap_or(text);
+    text.strip_suffix('\r').unwrap_or(text)
+}
+
+/// Anyone who has the public key could sign with it (RFC 8725 section 2.1).
+fn refuse_key_file(bytes: &[u8]) -> Result<(), String> {
+    let is_der = |bytes: &[u8]| der::public_key(bytes).is_some();
+    let is_key_text = |text: &str| {
+        text.contains("-----BEGIN")
+            || text.contains("\"kty\"")
+            || decode_base64(text).is_some_and(|bytes| is_der(&bytes))
+    };
+    if is_der(bytes) || text::decode(bytes).is_some_and(|text| is_key_text(&text)) {
+        return Err(
+            "it holds a PEM, DER or JWK key, and a public key must never serve as an HMAC \
+                    secret: use key-file"
+                .into(),
+        );
+    }
+    Ok(())
+}

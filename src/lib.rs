@@ -1,0 +1,1 @@
+pub mod base; pub mod keys; pub mod token; pub mod revocation;

@@ -1,0 +1,89 @@
+//! Redis Cluster: all of a subject's keys live in the subject's slot.
+
+use super::Error;
+
+const SLOTS: usize = 16_384;
+
+/// Beyond this, an error offers a number in place of the tag.
+const MAX_QUOTED_TAG: usize = 200;
+
+/// Where a subject's keys live.
+#[derive(Debug)]
+pub(super) struct Home {
+    pub tag: String,
+    /// The smallest decimal number that hashes to the slot.
+    number: u32,
+    slot: usize,
+}
+
+pub(super) struct Slots {
+    numbers: Vec<u32>,
+}
+
+impl Slots {
+    pub fn new() -> Self {
+        let (mut numbers, mut missing) = (vec![None; SLOTS], SLOTS);
+        for number in 0u32.. {
+            let known = &mut numbers[slot(number.to_string().as_bytes())];
+            if known.is_none() {
+                (*known, missing) = (Some(number), missing - 1);
+            }
+            if missing == 0 {
+                break;
+            }
+        }
+        Self { numbers: numbers.into_iter().flatten().collect() }
+    }
+
+    pub fn home_of(&self, subject: &str) -> Home {
+        let braced = subject.split_once('{').and_then(|(_, rest)| rest.split_once('}'));
+        let hashed = braced.map(|(inner, _)| inner).filter(|inner| !inner.is_empty()).unwrap_or(subject);
+        let slot = slot(hashed.as_bytes());
+        let number = self.numbers[slot];
+        Home { tag: if hashed.contains('}') { number.to_string() } else { hashed.into() }, number, slot }
+    }
+}
+
+impl Home {
+    /// A read outside the command's own slot misses silently, so the route must be right.
+    pub fn check_route(&self, presented: Option<&[u8]>) -> Result<(), Error> {
+        // Redis does not take `{}` for a tag.
+        if presented.is_some_and(|tag| !tag.is_empty() && slot(tag) == self.slot) {
+            return Ok(());
+        }
+        let fits_a_line = self.tag.len() <= MAX_QUOTED_TAG && !self.tag.contains(char::is_control);
+        let tag = if fits_a_line { &self.tag } else { &self.number.to_string() };
+        Err(Error::Slot(format!("in a cluster, send this token behind the hash tag {{{tag}}}")))
+    }
+}
+
+fn slot(hashed: &[u8]) -> usize {
+    usize::from(crc16::State::<crc16::XMODEM>::calculate(hashed)) % SLOTS
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tag_is_the_hashed_part_or_a_number_of_the_same_slot() {
+        let slots = Slots::new();
+        assert_eq!(slots.home_of("foo").slot, 12182);
+        for (subject, tag) in [("alice", "alice"), ("a{b}c{d}", "b"), ("a{b", "a{b"), ("{{x}}", "{x")] {
+            assert_eq!(slots.home_of(subject).tag, tag);
+        }
+        for subject in ["a}b", "{}", "{}{a}"] {
+            let number: u32 = slots.home_of(subject).tag.parse().unwrap();
+            let first = (0u32..).find(|n| slot(n.to_string().as_bytes()) == slot(subject.as_bytes()));
+            assert_eq!(Some(number), first);
+        }
+    }
+
+    #[test]
+    fn empty_braces_route_nowhere() {
+        let slots = Slots::new();
+        let home = slots.home_of(&slots.numbers[slot(b"")].to_string());
+        assert!(home.check_route(Some(b"")).is_err());
+        assert!(home.check_route(Some(home.tag.as_bytes())).is_ok());
+    }
+}

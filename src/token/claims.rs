@@ -1,0 +1,101 @@
+//! The claims that the module reads, parsed once.
+
+use ring::digest;
+
+use super::{Jws, RealmSettings, Rejection, Status, Times, logout};
+use crate::base::json::{Json, Object};
+use crate::base::text::quoted;
+
+/// A token's `version-claim`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Version {
+    Absent,
+    Number(i64),
+    /// No whole number, so it equals no version.
+    Unreadable,
+}
+
+#[derive(Debug)]
+pub struct Claims {
+    payload: Object,
+    pub times: Times,
+    /// The `id-claim`, or else a hash of the token.
+    pub id: String,
+    pub has_own_id: bool,
+    pub subject: Option<String>,
+    pub session: Option<String>,
+    pub version: Version,
+    pub(super) typ: Option<String>,
+    pub(super) is_logout: bool,
+}
+
+impl Claims {
+    /// Says nothing of the signature: that is [`super::Verified`].
+    pub fn read(jws: &Jws, settings: &RealmSettings) -> Result<Self, Rejection> {
+        let payload = jws.unverified_payload()?;
+        // Whether a token is malformed does not depend on which rules are switched on.
+        claim(&payload, "iss")?;
+        claim(&payload, "aud")?;
+        let id = identity(&payload, &settings.id_claim.0)?;
+        Ok(Self {
+            times: Times::read(&payload)?,
+            has_own_id: id.is_some(),
+            id: id.unwrap_or_else(|| hashed_id(jws)),
+            subject: identity(&payload, &settings.subject_claim.0)?,
+            session: identity(&payload, &settings.session_claim.0)?,
+            version: version(claim(&payload, &settings.version_claim.0)?),
+            typ: jws.typ.clone(),
+            is_logout: logout::is_marked(jws, &payload)?,
+            payload,
+        })
+    }
+
+    /// Byte for byte.
+    pub fn payload(&self) -> &str {
+        self.payload.text()
+    }
+
+    pub(super) fn get(&self, name: &str) -> Result<Option<Json<'_>>, Rejection> {
+        claim(&self.payload, name)
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        let optional = [&self.subject, &self.session, &self.typ];
+        let optional: usize = optional.into_iter().flatten().map(String::capacity).sum();
+        self.payload.heap_bytes() + self.id.capacity() + optional
+    }
+}
+
+/// RFC 7519 section 4: a repeated name may be rejected.
+pub(super) fn claim<'a>(payload: &'a Object, name: &str) -> Result<Option<Json<'a>>, Rejection> {
+    let twice = |_| Status::Malformed.because(format!("the claim {} appears twice", quoted(name)));
+    payload.get(name).map_err(twice)
+}
+
+fn identity(payload: &Object, name: &str) -> Result<Option<String>, Rejection> {
+    let Some(value) = claim(payload, name)?.filter(|value| !value.is_null()) else {
+        return Ok(None);
+    };
+    let text = value.text().ok_or_else(|| {
+        Status::Malformed.because(format!("the claim {} is not valid Unicode", quoted(name)))
+    })?;
+    Ok((!text.is_empty()).then(|| text.into_owned()))
+}
+
+/// Leaves the signature out: anyone can turn an ECDSA signature into another that verifies.
+fn hashed_id(jws: &Jws) -> String {
+    format!("sha256:{}", hex::encode(digest::digest(&digest::SHA256, jws.signed)))
+}
+
+fn version(value: Option<Json>) -> Version {
+    let Some(value) = value.filter(|value| !value.is_null() && value.raw() != "\"\"") else {
+        return Version::Absent;
+    };
+    let text = value.text().unwrap_or_default();
+    // Some encoders write every number as a float.
+    let whole = match text.split_once('.') {
+        Some((whole, fraction)) if fraction.bytes().all(|digit| digit == b'0') => whole,
+        _ => &text,
+    };
+    whole.parse().map_or(Version::Unreadable, Version::Number)
+}

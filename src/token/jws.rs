@@ -1,0 +1,163 @@
+//! A token's outer form (RFC 7515 section 7.1). Nothing here is trusted yet.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use base64::engine::{DecodePaddingMode, GeneralPurposeConfig, Simd};
+use base64::{DecodeError, Engine};
+
+use super::{Rejection, Status};
+use crate::base::json::{Json, Object};
+use crate::base::text::quoted;
+
+static BASE64URL: LazyLock<Simd> = LazyLock::new(|| {
+    Simd::url_safe(
+        GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+    )
+});
+
+/// A command's token argument, without what people and clients put around it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Presented<'a> {
+    /// The hash tag that routed the command in a cluster, without its braces.
+    pub tag: Option<&'a [u8]>,
+    pub token: &'a [u8],
+}
+
+impl<'a> Presented<'a> {
+    pub fn unwrap(argument: &'a [u8], max_size: usize) -> Result<Self, Rejection> {
+        let too_long = || {
+            Status::Malformed
+                .because(format!("the token is longer than max-token-size, {max_size} bytes"))
+        };
+        // A tag is part of the subject, so it is shorter than the token.
+        if argument.len() > 2 * max_size + 64 {
+            return Err(too_long());
+        }
+        let (mut tag, mut token) = (None, argument.trim_ascii());
+        if let Some(rest) = token.strip_prefix(b"{")
+            && let Some(end) = rest.iter().position(|&byte| byte == b'}')
+        {
+            (tag, token) = (Some(&rest[..end]), rest[end + 1..].trim_ascii_start());
+        }
+        if let Some((scheme, rest)) = token.split_at_checked("Bearer".len())
+            && rest.first().is_some_and(u8::is_ascii_whitespace)
+            && scheme.eq_ignore_ascii_case(b"Bearer")
+        {
+            token = rest.trim_ascii_start();
+        }
+        if token.len() > max_size { Err(too_long()) } else { Ok(Self { tag, token }) }
+    }
+}
+
+pub struct Jws<'a> {
+    pub(super) alg: String,
+    pub(super) kid: Option<String>,
+    pub(super) typ: Option<String>,
+    header: Object,
+    payload: &'a [u8],
+    /// `header.payload`, as it came.
+    pub(super) signed: &'a [u8],
+    /// Empty if its length or last character is one that no encoder writes.
+    pub(super) signature: Vec<u8>,
+}
+
+impl<'a> Jws<'a> {
+    pub fn parse(token: &'a [u8]) -> Result<Self, Rejection> {
+        let mut dots = memchr::memchr_iter(b'.', token);
+        let (Some(first), Some(second), None) = (dots.next(), dots.next(), dots.next()) else {
+            return Err(not_three_segments(token));
+        };
+        let header = decode_object("header", &token[..first])?;
+        refuse_extensions(&header)?;
+        let signature = match BASE64URL.decode(&token[second + 1..]) {
+            Err(DecodeError::InvalidByte(..)) => return Err(not_base64("signature")),
+            decoded => decoded.unwrap_or_default(),
+        };
+        let text = |name| -> Result<_, Rejection> {
+            let text = member(&header, name)?.and_then(Json::text);
+            Ok(text.filter(|text| !text.is_empty()).map(Cow::into_owned))
+        };
+        Ok(Self {
+            alg: text("alg")?.ok_or_else(|| Status::Malformed.because("the header has no alg"))?,
+            kid: text("kid")?,
+            typ: text("typ")?,
+            payload: &token[first + 1..second],
+            signed: &token[..second],
+            header,
+            signature,
+        })
+    }
+
+    pub fn header(&self) -> &str {
+        self.header.text()
+    }
+
+    /// The payload, whether or not anyone signed it.
+    pub fn unverified_payload(&self) -> Result<Object, Rejection> {
+        decode_object("payload", self.payload)
+    }
+}
+
+fn not_three_segments(token: &[u8]) -> Rejection {
+    Status::Malformed.because(match memchr::memchr_iter(b'.', token).count() + 1 {
+        _ if token.is_empty() => "the token is empty".into(),
+        1 => "the token is an opaque string, not a JWT".into(),
+        5 => "the token has five segments, so it is encrypted (a JWE), not signed".into(),
+        segments => format!("the token has {segments} segments, and a JWT has 3"),
+    })
+}
+
+fn not_base64(segment: &str) -> Rejection {
+    Status::Malformed.because(format!(
+        "the {segment} is not base64url: look for quotes, spaces or a line break in the token"
+    ))
+}
+
+fn decode_object(segment: &str, encoded: &[u8]) -> Result<Object, Rejection> {
+    let bytes = BASE64URL.decode(encoded).map_err(|_| not_base64(segment))?;
+    String::from_utf8(bytes)
+        .map_err(|_| "it is not UTF-8".to_owned())
+        .and_then(Object::parse)
+        .map_err(|why| {
+            Status::Malformed.because(format!("the {segment} is not a JSON object: {why}"))
+        })
+}
+
+fn member<'a>(header: &'a Object, name: &str) -> Result<Option<Json<'a>>, Rejection> {
+    let value = header
+        .get(name)
+        .map_err(|_| Status::Malformed.because(format!("the header has {name} twice")))?;
+    Ok(value.filter(|value| !value.is_null()))
+}
+
+fn refuse_extensions(header: &Object) -> Result<(), Rejection> {
+    if member(header, "zip")?.is_some() {
+        return Err(
+            Status::Malformed.because("the payload is compressed (zip), which is not supported")
+        );
+    }
+    // RFC 7515 section 4.1.11: the module understands no extension.
+    match member(header, "crit")? {
+        None => Ok(()),
+        Some(critical) => Err(Status::Malformed.because(format!(
+            "the header's crit demands {}, which is not supported",
+            quoted(critical.raw())
+        ))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wrapping_comes_off() {
+        let unwrap = |text: &'static str| Presented::unwrap(text.as_bytes(), 5).unwrap();
+        for text in ["a.b.c", " a.b.c\r\n", "Bearer a.b.c", "\tbEARER  a.b.c "] {
+            assert_eq!(unwrap(text), Presented { tag: None, token: b"a.b.c" });
+        }
+        assert_eq!(unwrap("{a{ b}Bearer a.b.c"), Presented { tag: Some(b"a{ b"), token: b"a.b.c" });
+        assert!(Presented::unwrap(b"a.b.cd", 5).is_err());
+    }
+}

@@ -1,0 +1,80 @@
+//! The settings that each realm has.
+
+use std::path::PathBuf;
+
+use crate::base::setting::{Seconds, Value, settings, words};
+use crate::base::time::{LAST_PLAUSIBLE_SECOND, MINUTE, Millis};
+use crate::keys::{Algorithm, KeyUrl, SecretEncoding};
+
+settings! {
+    /// `docs/configuration.md` describes each.
+    RealmSettings {
+        "secret-file" => secret_file: Option<PathBuf> = None,
+        "secret-encoding" => secret_encoding: SecretEncoding = SecretEncoding::Text,
+        "key-file" => key_file: Option<PathBuf> = None,
+        "jwks-url" => jwks_url: Option<KeyUrl> = None,
+        "jwks-ca-file" => jwks_ca_file: Option<PathBuf> = None,
+        "jwks-refresh" => jwks_refresh: Seconds<1> = Seconds(600),
+        "algorithms" => algorithms: Vec<Algorithm> = Vec::new(),
+        "allow-weak-keys" => allow_weak_keys: bool = false,
+        "issuer" => issuer: Vec<String> = Vec::new(),
+        "audience" => audience: Vec<String> = Vec::new(),
+        "logout-audience" => logout_audience: Vec<String> = Vec::new(),
+        "leeway" => leeway: Seconds<0> = Seconds(0),
+        "max-ttl" => max_ttl: Seconds<1> = Seconds(30 * 86_400),
+        "default-ttl" => default_ttl: Seconds<1> = Seconds(7 * 86_400),
+        "long-lived" => long_lived: LongLived = LongLived::Limit,
+        "id-claim" => id_claim: ClaimName = ClaimName("jti".into()),
+        "subject-claim" => subject_claim: ClaimName = ClaimName("sub".into()),
+        "session-claim" => session_claim: ClaimName = ClaimName("sid".into()),
+        "version-claim" => version_claim: ClaimName = ClaimName("tv".into()),
+        "require-id" => require_id: bool = false,
+        "not-before" => not_before: Seconds<0, LAST_PLAUSIBLE_SECOND> = Seconds(0),
+    }
+}
+
+impl RealmSettings {
+    /// `default-ttl`, which counts as `max-ttl` at most.
+    pub fn default_lifetime(&self) -> Millis {
+        self.default_ttl.millis().min(self.max_ttl.millis())
+    }
+
+    /// How far the issuer's clock may differ from the server's, where `iat` is concerned.
+    pub fn clock_tolerance(&self) -> Millis {
+        MINUTE + self.leeway.millis()
+    }
+
+    /// Whether both would read the same keys from the same files.
+    pub fn same_files(&self, other: &Self) -> bool {
+        self.secret_file == other.secret_file
+            && self.secret_encoding == other.secret_encoding
+            && self.key_file == other.key_file
+            && self.jwks_ca_file == other.jwks_ca_file
+            && self.allow_weak_keys == other.allow_weak_keys
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LongLived {
+    Limit,
+    Allow,
+}
+
+words!(LongLived { "limit" => Self::Limit, "allow" => Self::Allow });
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ClaimName(pub String);
+
+impl Value for ClaimName {
+    fn parse(text: &str) -> Result<Self, String> {
+        // A stray space would name a claim that no token has, and put them all out of reach.
+        if text.is_empty() || text.trim() != text || text.contains(char::is_control) {
+            return Err("expected the name of a claim, without spaces around it".into());
+        }
+        Ok(Self(text.into()))
+    }
+
+    fn render(&self) -> String {
+        self.0.clone()
+    }
+}
