@@ -119,15 +119,7 @@ impl Reader {
     }
 
     fn read_pem(&mut self, text: &str, kid: Option<&String>) -> Result<(), String> {
-        // Keys that went through an environment variable have their line ends written out. And
-        // to the PEM parser a blank line would end a block's headers.
-        let text = text.replace("\\r", "\n").replace("\\n", "\n").replace('\r', "\n");
-        let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-        let blocks = pem::parse_many(lines.join("\n"))
-            .ok()
-            .filter(|blocks| blocks.len() == text.matches(PEM_START).count())
-            .ok_or("a PEM block in it is damaged or cut short")?;
-        for block in blocks {
+        for block in pem_blocks(text)? {
             let material = der::public_key(block.contents()).unwrap_or_else(|| {
                 Err(format!("its {} block holds no public key", quoted(block.tag())))
             });
@@ -150,4 +142,15 @@ impl Reader {
             Err(why) => self.set.skipped.push(format!("key {label} is skipped, since {why}")),
         }
     }
+}
+
+pub(super) fn pem_blocks(text: &str) -> Result<Vec<pem::Pem>, String> {
+    // Keys that went through an environment variable have their line ends written out. And
+    // to the PEM parser a blank line would end a block's headers.
+    let text = text.replace("\\r", "\n").replace("\\n", "\n").replace('\r', "\n");
+    let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    pem::parse_many(lines.join("\n"))
+        .ok()
+        .filter(|blocks| blocks.len() == text.matches(PEM_START).count())
+        .ok_or_else(|| "a PEM block in it is damaged or cut short".into())
 }

@@ -6,12 +6,14 @@ mod der;
 mod document;
 mod jwk;
 mod key;
+mod roots;
 mod secret;
 mod url;
 
 pub use algorithm::Algorithm;
 pub use document::{KeySet, Origin};
 pub use key::{Key, Verifier};
+pub use roots::{Certificates, read_certificates};
 pub use secret::{SecretEncoding, read_secret};
 pub use url::KeyUrl;
 

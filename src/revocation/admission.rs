@@ -86,13 +86,18 @@ impl Engine {
     }
 
     /// A logout token has an audience of its own, so it stays out of the cache.
-    pub(super) fn admit_logout<'a>(&self, argument: TokenArgument<'a>) -> Result<Admitted<'a>, Error> {
+    pub(super) fn admit_logout<'a>(
+        &self,
+        argument: TokenArgument<'a>,
+    ) -> Result<Admitted<'a>, Error> {
         let Presented { tag, token: bytes } = self.unwrap(argument)?;
         let jws = Jws::parse(bytes)?;
         let realm = self.choose_realm(argument.realm, &jws)?;
         if realm.settings.logout_audience.is_empty() {
             let name = &realm.name;
-            return Err(Error::Misuse(format!("set logout-audience of realm {name} to the application's client id")));
+            return Err(Error::Misuse(format!(
+                "set logout-audience of realm {name} to the application's client id"
+            )));
         }
         let verification = realm.verify_logout(&jws);
         Ok(Admitted { token: self.prepare(realm, &jws, verification)?, tag })
@@ -126,7 +131,12 @@ impl Engine {
         same_realm.then(|| token.clone())
     }
 
-    fn prepare(&self, realm: Arc<Realm>, jws: &Jws, verification: Verification) -> Result<Arc<Prepared>, Error> {
+    fn prepare(
+        &self,
+        realm: Arc<Realm>,
+        jws: &Jws,
+        verification: Verification,
+    ) -> Result<Arc<Prepared>, Error> {
         let claims = verification.inspect_err(|_| {
             if realm.should_refetch_for(jws) {
                 self.key_requests.borrow_mut().insert(realm.name.clone());

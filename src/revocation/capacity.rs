@@ -15,7 +15,9 @@ impl Engine {
             return Ok(());
         }
         if when_full == WhenFull::Reject {
-            return Err(Error::Full(format!("max-entries ({limit}) is reached: raise it, or use JWT.BUMPVER")));
+            return Err(Error::Full(format!(
+                "max-entries ({limit}) is reached: raise it, or use JWT.BUMPVER"
+            )));
         }
         // Until a scan has listed the entries, nobody knows which expire soonest. Going over the
         // limit meanwhile does less harm than reviving the wrong tokens.

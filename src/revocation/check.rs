@@ -22,7 +22,12 @@ pub(super) struct Warnings {
 
 impl Engine {
     /// `Ok` means valid.
-    pub fn check(&self, store: &impl Store, admitted: &Admitted, demands: &[Demand]) -> Result<(), Error> {
+    pub fn check(
+        &self,
+        store: &impl Store,
+        admitted: &Admitted,
+        demands: &[Demand],
+    ) -> Result<(), Error> {
         let token = &*admitted.token;
         let now = self.check_in_itself(store, admitted, demands)?;
         let suspects = self.tracker.suspects(&token.probe);
@@ -39,15 +44,22 @@ impl Engine {
         let token = &*admitted.token;
         admitted.check_reach(store)?;
         self.check_nothing_is_evicted(store)?;
-        let standing = self.counted_standing(store, &token.names, self.tracker.suspects(&token.probe))?;
+        let standing =
+            self.counted_standing(store, &token.names, self.tracker.suspects(&token.probe))?;
         let (times, settings, now) = (&token.claims.times, &token.realm.settings, store.now());
         // Its revocation, if it had one, may be forgotten.
-        let outlived = times.check_expiry(settings, now).is_ok() && times.check_lifetime(settings, now).is_err();
+        let outlived = times.check_expiry(settings, now).is_ok()
+            && times.check_lifetime(settings, now).is_err();
         Ok(outlived || token.case(standing, now).decide().is_err())
     }
 
     /// All that comes before the keyspace. Returns the time at which the token was judged.
-    pub(super) fn check_in_itself(&self, store: &impl Store, admitted: &Admitted, demands: &[Demand]) -> Result<Millis, Error> {
+    pub(super) fn check_in_itself(
+        &self,
+        store: &impl Store,
+        admitted: &Admitted,
+        demands: &[Demand],
+    ) -> Result<Millis, Error> {
         let (token, now) = (&*admitted.token, store.now());
         token.claims.check_kind(demands)?;
         token.claims.times.check(&token.realm.settings, now)?;
@@ -56,7 +68,12 @@ impl Engine {
         Ok(now)
     }
 
-    fn counted_standing(&self, store: &impl Store, names: &Names, suspects: Suspects) -> Result<Standing, Error> {
+    fn counted_standing(
+        &self,
+        store: &impl Store,
+        names: &Names,
+        suspects: Suspects,
+    ) -> Result<Standing, Error> {
         if !suspects.any() {
             return Ok(Standing::default());
         }
@@ -104,7 +121,12 @@ impl Prepared {
 }
 
 /// Looks the suspects up, and tells `looked_up` of each whether it was there.
-pub(super) fn standing(store: &impl Store, names: &Names, suspects: Suspects, looked_up: impl Fn(bool)) -> Result<Standing, Error> {
+pub(super) fn standing(
+    store: &impl Store,
+    names: &Names,
+    suspects: Suspects,
+    looked_up: impl Fn(bool),
+) -> Result<Standing, Error> {
     let exists = |name: &String| {
         let found = store.exists(name);
         looked_up(found);
@@ -117,7 +139,8 @@ pub(super) fn standing(store: &impl Store, names: &Names, suspects: Suspects, lo
     }
     Ok(Standing {
         record: record.unwrap_or_default(),
-        session_ended: suspects.include(Kind::Session) && names.session.as_ref().is_some_and(exists),
+        session_ended: suspects.include(Kind::Session)
+            && names.session.as_ref().is_some_and(exists),
         has_entry: suspects.include(Kind::Token) && exists(&names.entry),
     })
 }

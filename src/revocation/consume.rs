@@ -31,13 +31,21 @@ pub struct Consumption {
 
 impl Engine {
     /// `Ok` means valid.
-    pub fn consume(&self, store: &impl Store, admitted: &Admitted, demands: &[Demand], how: Consumption) -> Result<(), Error> {
+    pub fn consume(
+        &self,
+        store: &impl Store,
+        admitted: &Admitted,
+        demands: &[Demand],
+        how: Consumption,
+    ) -> Result<(), Error> {
         let (token, name) = (&*admitted.token, &admitted.token.names.entry);
         let now = self.check_in_itself(store, admitted, demands)?;
         let entry = store.entry(name.as_bytes());
         let consumed = entry.and_then(|entry| Some((entry, entry.consumed_at?)));
         let standing = standing(store, &token.names, Suspects::ALL, |_| {})?;
-        token.case(Standing { has_entry: entry.is_some() && consumed.is_none(), ..standing }, now).decide()?;
+        token
+            .case(Standing { has_entry: entry.is_some() && consumed.is_none(), ..standing }, now)
+            .decide()?;
         token.check_still_in_time(store)?;
         let ends = token.entry_end(now)?;
 
@@ -57,7 +65,8 @@ impl Engine {
                 if now.abs_diff(at) >= how.grace.unsigned_abs() {
                     let harm = self.answer_reuse(store, token, how.on_reuse, entry, ends)?;
                     admitted.about().announce(store, Action::Reuse);
-                    let detail = format!("the token was consumed at {}, outside GRACE{harm}", seconds(at));
+                    let detail =
+                        format!("the token was consumed at {}, outside GRACE{harm}", seconds(at));
                     return Err(Status::Reused.because(detail).into());
                 }
             }
@@ -67,7 +76,14 @@ impl Engine {
     }
 
     /// Returns the end of the sentence that reports the reuse.
-    fn answer_reuse(&self, store: &impl Store, token: &Prepared, on_reuse: OnReuse, entry: Entry, ends: Millis) -> Result<&'static str, Error> {
+    fn answer_reuse(
+        &self,
+        store: &impl Store,
+        token: &Prepared,
+        on_reuse: OnReuse,
+        entry: Entry,
+        ends: Millis,
+    ) -> Result<&'static str, Error> {
         let harm = match (on_reuse, &token.names.subject, &token.names.session) {
             (OnReuse::Subject, Some(subject), _) => {
                 Bump::plan(store, subject)?.write(store, None)?;

@@ -23,8 +23,13 @@ pub(super) struct Case<'a> {
 type Rule = fn(&Case) -> Result<(), Rejection>;
 
 /// In the order in which they are decided, under the names that `JWT.EXPLAIN` shows.
-pub(super) const RULES: [(&str, Rule); 5] =
-    [("ban", ban), ("version", version), ("not-before", not_before), ("session", session), ("token", token)];
+pub(super) const RULES: [(&str, Rule); 5] = [
+    ("ban", ban),
+    ("version", version),
+    ("not-before", not_before),
+    ("session", session),
+    ("token", token),
+];
 
 impl Case<'_> {
     pub fn decide(&self) -> Result<(), Rejection> {
@@ -37,7 +42,9 @@ fn ban(case: &Case) -> Result<(), Rejection> {
     match record.banned_until.filter(|_| record.is_banned(case.now)) {
         None => Ok(()),
         Some(FOR_GOOD) => Err(Status::Banned.because("the subject is banned until JWT.UNBAN")),
-        Some(until) => Err(Status::Banned.because(format!("the subject is banned until {}", seconds(until)))),
+        Some(until) => {
+            Err(Status::Banned.because(format!("the subject is banned until {}", seconds(until))))
+        }
     }
 }
 
@@ -48,11 +55,20 @@ fn version(case: &Case) -> Result<(), Rejection> {
         _ if claims.subject.is_none() => return Ok(()),
         (Version::Unreadable, ..) => format!("the version-claim {} is no whole number", claim()),
         (Version::Number(version), ..) if version != current => {
-            format!("the version-claim {} is {version}, and the subject's version is {current}", claim())
+            format!(
+                "the version-claim {} is {version}, and the subject's version is {current}",
+                claim()
+            )
         }
         // Otherwise a bump would revive a token whose version was ahead.
-        (Version::Number(_), Some(iat), Some(cutoff)) if iat < cutoff - settings.clock_tolerance() => {
-            format!("the token was issued at {}, before its version came into force at {}", seconds(iat), seconds(cutoff))
+        (Version::Number(_), Some(iat), Some(cutoff))
+            if iat < cutoff - settings.clock_tolerance() =>
+        {
+            format!(
+                "the token was issued at {}, before its version came into force at {}",
+                seconds(iat),
+                seconds(cutoff)
+            )
         }
         (Version::Absent, None, Some(cutoff)) => format!(
             "the subject's tokens were ended at {}, and this one has no iat: issue tokens with iat, or with JWT.GETVER in {}",
@@ -64,7 +80,11 @@ fn version(case: &Case) -> Result<(), Rejection> {
             claim()
         ),
         (Version::Absent, Some(iat), Some(cutoff)) if iat < cutoff => {
-            format!("the token was issued at {}, and the subject's tokens were ended at {}", seconds(iat), seconds(cutoff))
+            format!(
+                "the token was issued at {}, and the subject's tokens were ended at {}",
+                seconds(iat),
+                seconds(cutoff)
+            )
         }
         _ => return Ok(()),
     };
@@ -79,7 +99,8 @@ fn not_before(case: &Case) -> Result<(), Rejection> {
         Some(iat) => format!("was issued at {iat}"),
         None => "has no iat".into(),
     };
-    Err(Status::Revoked.because(format!("the token {issued}, and not-before revokes all up to {limit}")))
+    Err(Status::Revoked
+        .because(format!("the token {issued}, and not-before revokes all up to {limit}")))
 }
 
 fn session(case: &Case) -> Result<(), Rejection> {

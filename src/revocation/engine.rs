@@ -37,7 +37,12 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(settings: ServerSettings, realms: Realms, topology: Topology, discard: Discard) -> Self {
+    pub fn new(
+        settings: ServerSettings,
+        realms: Realms,
+        topology: Topology,
+        discard: Discard,
+    ) -> Self {
         let naming = Rc::new(Naming::new(settings.token_prefix.clone(), topology));
         Self {
             stats: Stats::default(),
@@ -77,12 +82,13 @@ impl Engine {
     }
 
     pub(super) fn realm(&self, name: &str) -> Result<Arc<Realm>, Error> {
-        let unknown = || Error::Misuse(format!("there is no realm {} in realms-file", quoted(name)));
+        let unknown =
+            || Error::Misuse(format!("there is no realm {} in realms-file", quoted(name)));
         self.realms().named(name).cloned().ok_or_else(unknown)
     }
 
     /// Whether a missing key really means "not revoked".
-    pub(super) fn check_nothing_is_evicted(&self, store: &impl Store) -> Result<(), Error> {
+    pub fn check_nothing_is_evicted(&self, store: &impl Store) -> Result<(), Error> {
         match store.evicting_policy() {
             Some(policy) if !self.settings().allow_eviction => Err(Error::Unavailable(format!(
                 "maxmemory-policy {policy} can delete revocations: set it to noeviction, or accept that with jwt.allow-eviction yes"

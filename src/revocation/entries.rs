@@ -20,13 +20,19 @@ pub(super) enum Change {
 
 impl Engine {
     /// Returns whether anything is revoked that was not before.
-    pub fn revoke(&self, store: &impl Store, admitted: &Admitted, with_session: bool) -> Result<bool, Error> {
+    pub fn revoke(
+        &self,
+        store: &impl Store,
+        admitted: &Admitted,
+        with_session: bool,
+    ) -> Result<bool, Error> {
         let (token, now) = (&*admitted.token, store.now());
         let session = with_session.then(|| token.session_name()).transpose()?;
         let ends = token.entry_end(now)?;
         admitted.check_reach(store)?;
 
-        let mut change = self.write_token_entry(store, &token.realm.name, &token.names.entry, ends)?;
+        let mut change =
+            self.write_token_entry(store, &token.realm.name, &token.names.entry, ends)?;
         if let Some(session) = session {
             change = change.max(self.write_session_entry(store, session, token, now)?);
         }
@@ -34,22 +40,39 @@ impl Engine {
         Ok(conclude(store, change, admitted.about(), action))
     }
 
-    pub fn revoke_id(&self, store: &impl Store, subject: Subject, id: &str, exp: Option<Millis>) -> Result<bool, Error> {
+    pub fn revoke_id(
+        &self,
+        store: &impl Store,
+        subject: Subject,
+        id: &str,
+        exp: Option<Millis>,
+    ) -> Result<bool, Error> {
         let (place, now) = (self.locate(store, subject)?, store.now());
         let ends = match exp {
             Some(exp) => lifetime::for_expiry(exp, &place.realm.settings, now)?,
             None => lifetime::for_unknown_token(&place.realm.settings, now),
         };
-        let change = self.write_token_entry(store, subject.realm, &place.name(Kind::Token, id), ends)?;
+        let change =
+            self.write_token_entry(store, subject.realm, &place.name(Kind::Token, id), ends)?;
         Ok(conclude(store, change, About { id: Some(id), ..subject.about() }, Action::Revoke))
     }
 
-    pub fn end_session(&self, store: &impl Store, subject: Subject, session: &str) -> Result<bool, Error> {
+    pub fn end_session(
+        &self,
+        store: &impl Store,
+        subject: Subject,
+        session: &str,
+    ) -> Result<bool, Error> {
         let place = self.locate(store, subject)?;
         let ends = lifetime::for_unknown_token(&place.realm.settings, store.now());
         let name = place.name(Kind::Session, session);
         let change = self.write_entry(store, &name, store.entry(name.as_bytes()), ends)?;
-        Ok(conclude(store, change, About { session: Some(session), ..subject.about() }, Action::EndSession))
+        Ok(conclude(
+            store,
+            change,
+            About { session: Some(session), ..subject.about() },
+            Action::EndSession,
+        ))
     }
 
     /// OpenID Connect Back-Channel Logout 1.0, section 2.7. Returns `false` on a replay.
@@ -82,7 +105,13 @@ impl Engine {
         Ok(true)
     }
 
-    fn write_token_entry(&self, store: &impl Store, realm: &str, name: &str, ends: Millis) -> Result<Change, Error> {
+    fn write_token_entry(
+        &self,
+        store: &impl Store,
+        realm: &str,
+        name: &str,
+        ends: Millis,
+    ) -> Result<Change, Error> {
         let existing = store.entry(name.as_bytes());
         if existing.is_none() {
             self.make_room(store, realm)?;
@@ -90,13 +119,25 @@ impl Engine {
         self.write_entry(store, name, existing, ends)
     }
 
-    pub(super) fn write_session_entry(&self, store: &impl Store, name: &str, token: &Prepared, now: Millis) -> Result<Change, Error> {
+    pub(super) fn write_session_entry(
+        &self,
+        store: &impl Store,
+        name: &str,
+        token: &Prepared,
+        now: Millis,
+    ) -> Result<Change, Error> {
         let ends = lifetime::for_unknown_token(&token.realm.settings, now);
         self.write_entry(store, name, store.entry(name.as_bytes()), ends)
     }
 
     /// Never shortens an entry, and leaves a value that other code wrote as it is.
-    pub(super) fn write_entry(&self, store: &impl Store, name: &str, existing: Option<Entry>, ends: Millis) -> Result<Change, Error> {
+    pub(super) fn write_entry(
+        &self,
+        store: &impl Store,
+        name: &str,
+        existing: Option<Entry>,
+        ends: Millis,
+    ) -> Result<Change, Error> {
         match existing {
             None => {
                 store.set(name, Entry::REVOKED, Some(ends))?;
@@ -114,7 +155,12 @@ impl Engine {
 }
 
 /// The entry may have expired since it was read. Then it is written anew, with `value`.
-pub(super) fn lengthen(store: &impl Store, name: &str, value: &str, ends: Millis) -> Result<(), Error> {
+pub(super) fn lengthen(
+    store: &impl Store,
+    name: &str,
+    value: &str,
+    ends: Millis,
+) -> Result<(), Error> {
     store.expire_at(name, ends)?;
     if store.exists(name) { Ok(()) } else { store.set(name, value, Some(ends)) }
 }
@@ -132,7 +178,9 @@ impl Prepared {
         let settings = &self.realm.settings;
         if settings.require_id && !self.claims.has_own_id {
             let claim = quoted(&settings.id_claim.0);
-            return Err(Error::NoId(format!("the token lacks the id-claim {claim}, and require-id is yes")));
+            return Err(Error::NoId(format!(
+                "the token lacks the id-claim {claim}, and require-id is yes"
+            )));
         }
         lifetime::for_token(&self.claims.times, settings, now)
     }
@@ -141,7 +189,10 @@ impl Prepared {
         let settings = &self.realm.settings;
         self.names.session.as_deref().ok_or_else(|| {
             Error::Misuse(match self.claims.session {
-                None => format!("the token lacks the session-claim {}", quoted(&settings.session_claim.0)),
+                None => format!(
+                    "the token lacks the session-claim {}",
+                    quoted(&settings.session_claim.0)
+                ),
                 Some(_) => format!(
                     "in a cluster, a token without the subject-claim {} cannot end a session",
                     quoted(&settings.subject_claim.0)

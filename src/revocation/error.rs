@@ -31,7 +31,9 @@ pub enum Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Rejected(Rejection { status, detail }) => write!(f, "JWTINVALID {}: {detail}", status.name()),
+            Self::Rejected(Rejection { status, detail }) => {
+                write!(f, "JWTINVALID {}: {detail}", status.name())
+            }
             Self::Misuse(why) => write!(f, "ERR {why}"),
             Self::NoId(why) => write!(f, "JWTNOID {why}"),
             Self::Lifetime(why) => write!(f, "JWTLIFETIME {why}"),

@@ -44,7 +44,12 @@ struct Event<'a> {
 
 impl<'a> About<'a> {
     pub fn token(realm: &'a str, claims: &'a Claims) -> Self {
-        Self { realm, subject: claims.subject.as_deref(), id: Some(&claims.id), session: claims.session.as_deref() }
+        Self {
+            realm,
+            subject: claims.subject.as_deref(),
+            id: Some(&claims.id),
+            session: claims.session.as_deref(),
+        }
     }
 
     pub fn announce(self, store: &impl Store, event: Action) {

@@ -39,20 +39,36 @@ impl Explanation {
 }
 
 impl Engine {
-    pub fn explain(&self, store: &impl Store, argument: TokenArgument, demands: &[Demand]) -> Result<Explanation, Error> {
+    pub fn explain(
+        &self,
+        store: &impl Store,
+        argument: TokenArgument,
+        demands: &[Demand],
+    ) -> Result<Explanation, Error> {
         let mut explanation = Explanation::default();
         self.explain_into(&mut explanation, store, argument, demands);
         // These say nothing of the token, and a client acts on them as errors.
         let errors = explanation.rules.iter().filter_map(|(_, result)| result.as_ref().err());
-        match errors.into_iter().find(|error| matches!(error, Error::Misuse(_) | Error::Slot(_) | Error::TryAgain)) {
+        match errors
+            .into_iter()
+            .find(|error| matches!(error, Error::Misuse(_) | Error::Slot(_) | Error::TryAgain))
+        {
             Some(error) => Err(error.clone()),
             None => Ok(explanation),
         }
     }
 
     /// Stops at a failure that leaves the later rules nothing to work on.
-    fn explain_into(&self, out: &mut Explanation, store: &impl Store, argument: TokenArgument, demands: &[Demand]) -> Option<()> {
-        let parsed = self.unwrap(argument).and_then(|presented| Ok((presented.tag, Jws::parse(presented.token)?)));
+    fn explain_into(
+        &self,
+        out: &mut Explanation,
+        store: &impl Store,
+        argument: TokenArgument,
+        demands: &[Demand],
+    ) -> Option<()> {
+        let parsed = self
+            .unwrap(argument)
+            .and_then(|presented| Ok((presented.tag, Jws::parse(presented.token)?)));
         let (tag, jws) = out.note("form", parsed)?;
         out.header = Some(jws.header().into());
         out.claims = jws.unverified_payload().ok().map(|payload| payload.text().into());
@@ -72,8 +88,13 @@ impl Engine {
         out.honoured_until = claims.times.honoured_until(settings).map(seconds);
 
         let names = self.naming.of_token(name, &claims);
-        let listed = [("token", Some(&names.entry)), ("session", names.session.as_ref()), ("subject", names.subject.as_ref())];
-        out.key_names = listed.into_iter().filter_map(|(kind, name)| Some((kind, name?.clone()))).collect();
+        let listed = [
+            ("token", Some(&names.entry)),
+            ("session", names.session.as_ref()),
+            ("subject", names.subject.as_ref()),
+        ];
+        out.key_names =
+            listed.into_iter().filter_map(|(kind, name)| Some((kind, name?.clone()))).collect();
 
         let found = (|| {
             names.home.as_ref().map_or(Ok(()), |home| home.check_route(tag))?;

@@ -4,18 +4,28 @@ use super::Error;
 use crate::base::time::{MINUTE, Millis, round_up_to_second, seconds};
 use crate::token::{LongLived, RealmSettings, Times};
 
-pub(super) fn for_token(times: &Times, settings: &RealmSettings, now: Millis) -> Result<Millis, Error> {
+pub(super) fn for_token(
+    times: &Times,
+    settings: &RealmSettings,
+    now: Millis,
+) -> Result<Millis, Error> {
     let leeway = settings.leeway.millis();
     let slightly_ahead = now..=now + settings.clock_tolerance();
     let from = times.iat.filter(|iat| slightly_ahead.contains(iat)).unwrap_or(now);
     let ends = match times.exp {
         Some(exp) if exp + leeway <= now => return Ok(now + settings.default_lifetime()),
-        Some(exp) => round_up_to_second(exp + leeway).min(from + settings.max_ttl.millis() + leeway),
+        Some(exp) => {
+            round_up_to_second(exp + leeway).min(from + settings.max_ttl.millis() + leeway)
+        }
         None => from + settings.default_lifetime() + leeway,
     };
     let outlives = times.honoured_until(settings).is_none_or(|until| until > ends);
     if outlives && settings.long_lived == LongLived::Limit {
-        let cause = if times.iat.is_some() { "its iat is far ahead" } else { "it has no iat and a far exp" };
+        let cause = if times.iat.is_some() {
+            "its iat is far ahead"
+        } else {
+            "it has no iat and a far exp"
+        };
         return Err(Error::Lifetime(format!(
             "the token could be accepted after its entry has ended, since {cause}: raise max-ttl, or use JWT.BUMPVER"
         )));
@@ -24,7 +34,11 @@ pub(super) fn for_token(times: &Times, settings: &RealmSettings, now: Millis) ->
 }
 
 /// For a token of which only the `exp` is known.
-pub(super) fn for_expiry(exp: Millis, settings: &RealmSettings, now: Millis) -> Result<Millis, Error> {
+pub(super) fn for_expiry(
+    exp: Millis,
+    settings: &RealmSettings,
+    now: Millis,
+) -> Result<Millis, Error> {
     let ends = round_up_to_second(exp + settings.leeway.millis());
     if ends <= now {
         return Err(Error::Misuse(format!("EXAT {} is in the past", seconds(exp))));
@@ -71,7 +85,11 @@ mod tests {
                 written += 1;
                 assert!(ends > now);
                 for later in (0..800).map(|step| ends + step * 997) {
-                    assert!(times.check_expiry(&settings, later).is_err() || times.check_lifetime(&settings, later).is_err(), "{times:?} at {later}");
+                    assert!(
+                        times.check_expiry(&settings, later).is_err()
+                            || times.check_lifetime(&settings, later).is_err(),
+                        "{times:?} at {later}"
+                    );
                     if times.exp.is_some_and(|exp| exp + 30_000 < later) || times.iat.is_some() {
                         break;
                     }

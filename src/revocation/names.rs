@@ -40,7 +40,9 @@ impl Value for TokenPrefix {
         let taken = Kind::ALL.map(|kind| [':', '/'].map(|end| format!("{}{end}", kind.stem())));
         let mut taken = taken.as_flattened().iter().filter(|other| **other != Self::default().0);
         match taken.find(|other| overlaps(other)) {
-            _ if text.is_empty() || text.contains('{') => Err("expected some text, without {".into()),
+            _ if text.is_empty() || text.contains('{') => {
+                Err("expected some text, without {".into())
+            }
             Some(other) => Err(format!("expected a prefix that cannot be confused with {other}")),
             None => Ok(Self(text.into())),
         }
@@ -62,7 +64,11 @@ pub(super) struct Names {
 
 impl Names {
     pub fn heap_bytes(&self) -> usize {
-        let optional = [self.session.as_ref(), self.subject.as_ref(), self.home.as_ref().map(|home| &home.tag)];
+        let optional = [
+            self.session.as_ref(),
+            self.subject.as_ref(),
+            self.home.as_ref().map(|home| &home.tag),
+        ];
         self.entry.len() + optional.into_iter().flatten().map(String::len).sum::<usize>()
     }
 }
@@ -98,7 +104,8 @@ impl Naming {
         let home = self.home_of(claims.subject.as_ref().unwrap_or(&claims.id));
         let name = |kind, id: &String| self.name(kind, realm, home.as_ref(), id);
         // Tokens that route by their ids are in different slots, so they can share no session.
-        let session = claims.session.as_ref().filter(|_| home.is_none() || claims.subject.is_some());
+        let session =
+            claims.session.as_ref().filter(|_| home.is_none() || claims.subject.is_some());
         Names {
             entry: name(Kind::Token, &claims.id),
             session: session.map(|session| name(Kind::Session, session)),
@@ -126,9 +133,13 @@ mod tests {
 
     #[test]
     fn every_name_is_recognised_as_its_kind() {
-        for (prefix, topology) in [("jwt-blacklist:", Topology::Standalone), ("bl_", Topology::Cluster)] {
+        for (prefix, topology) in
+            [("jwt-blacklist:", Topology::Standalone), ("bl_", Topology::Cluster)]
+        {
             let naming = Naming::new(TokenPrefix::parse(prefix).unwrap(), topology);
-            for (kind, realm) in Kind::ALL.into_iter().flat_map(|kind| [(kind, "default"), (kind, "shop")]) {
+            for (kind, realm) in
+                Kind::ALL.into_iter().flat_map(|kind| [(kind, "default"), (kind, "shop")])
+            {
                 let name = naming.name(kind, realm, naming.home_of("alice").as_ref(), "x");
                 assert_eq!(naming.kind_of(name.as_bytes()), Some(kind), "{name}");
             }
@@ -138,7 +149,8 @@ mod tests {
 
     #[test]
     fn no_prefix_lets_an_id_spell_another_kind_of_key() {
-        for prefix in ["", "j", "jwt-", "jwt-blacklist", "jwt-blacklist/a:", "jwt-subject:x", "a{"] {
+        for prefix in ["", "j", "jwt-", "jwt-blacklist", "jwt-blacklist/a:", "jwt-subject:x", "a{"]
+        {
             assert!(TokenPrefix::parse(prefix).is_err(), "{prefix}");
         }
         for prefix in ["jwt:", "jwt-blacklist:v2:", "blacklist_"] {

@@ -29,7 +29,10 @@ impl Record {
             let Some(value) = value else { return Ok(None) };
             let number = str::from_utf8(&value).ok().and_then(|text| text.parse().ok());
             number.filter(|&number: &i64| number >= least).map(Some).ok_or_else(|| {
-                Error::Unavailable(format!("the {field} in {} cannot be read: mend it with HSET", quoted(name)))
+                Error::Unavailable(format!(
+                    "the {field} in {} cannot be read: mend it with HSET",
+                    quoted(name)
+                ))
             })
         };
         Ok(Some(Self {

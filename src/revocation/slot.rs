@@ -37,10 +37,15 @@ impl Slots {
 
     pub fn home_of(&self, subject: &str) -> Home {
         let braced = subject.split_once('{').and_then(|(_, rest)| rest.split_once('}'));
-        let hashed = braced.map(|(inner, _)| inner).filter(|inner| !inner.is_empty()).unwrap_or(subject);
+        let hashed =
+            braced.map(|(inner, _)| inner).filter(|inner| !inner.is_empty()).unwrap_or(subject);
         let slot = slot(hashed.as_bytes());
         let number = self.numbers[slot];
-        Home { tag: if hashed.contains('}') { number.to_string() } else { hashed.into() }, number, slot }
+        Home {
+            tag: if hashed.contains('}') { number.to_string() } else { hashed.into() },
+            number,
+            slot,
+        }
     }
 }
 
@@ -69,12 +74,15 @@ mod tests {
     fn a_tag_is_the_hashed_part_or_a_number_of_the_same_slot() {
         let slots = Slots::new();
         assert_eq!(slots.home_of("foo").slot, 12182);
-        for (subject, tag) in [("alice", "alice"), ("a{b}c{d}", "b"), ("a{b", "a{b"), ("{{x}}", "{x")] {
+        for (subject, tag) in
+            [("alice", "alice"), ("a{b}c{d}", "b"), ("a{b", "a{b"), ("{{x}}", "{x")]
+        {
             assert_eq!(slots.home_of(subject).tag, tag);
         }
         for subject in ["a}b", "{}", "{}{a}"] {
             let number: u32 = slots.home_of(subject).tag.parse().unwrap();
-            let first = (0u32..).find(|n| slot(n.to_string().as_bytes()) == slot(subject.as_bytes()));
+            let first =
+                (0u32..).find(|n| slot(n.to_string().as_bytes()) == slot(subject.as_bytes()));
             assert_eq!(Some(number), first);
         }
     }

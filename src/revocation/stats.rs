@@ -46,7 +46,8 @@ impl Stats {
     }
 
     pub fn fields(&self) -> impl Iterator<Item = (String, u64)> {
-        let verdicts = Status::ALL.iter().map(|status| format!("checks_{}", status.name().replace('-', "_")));
+        let verdicts =
+            Status::ALL.iter().map(|status| format!("checks_{}", status.name().replace('-', "_")));
         let names = verdicts.chain(NAMES.iter().map(|&name| name.into()));
         names.zip(self.verdicts.iter().chain(&self.counters).map(Cell::get))
     }

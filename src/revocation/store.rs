@@ -23,8 +23,13 @@ impl Entry {
 
     /// `value` is `None` for a key that is no string.
     pub fn read(value: Option<&[u8]>, ends: Option<Millis>) -> Self {
-        let digits = value.and_then(|value| value.strip_prefix(CONSUMED.as_bytes())).filter(|digits| digits.len() < 20);
-        Self { ends, consumed_at: digits.and_then(|digits| str::from_utf8(digits).ok()?.parse().ok()) }
+        let digits = value
+            .and_then(|value| value.strip_prefix(CONSUMED.as_bytes()))
+            .filter(|digits| digits.len() < 20);
+        Self {
+            ends,
+            consumed_at: digits.and_then(|digits| str::from_utf8(digits).ok()?.parse().ok()),
+        }
     }
 
     pub(super) fn consumed(at: Millis) -> String {

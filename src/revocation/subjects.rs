@@ -52,10 +52,14 @@ impl<'a> Bump<'a> {
 
     /// Neither the cutoff nor a ban ever moves back, even if the clock does.
     pub fn write(self, store: &impl Store, ban_until: Option<Millis>) -> Result<i64, Error> {
-        let mut fields = vec![(VERSION, self.version), (CUTOFF, store.now().max(self.old.cutoff.unwrap_or(0)))];
+        let mut fields =
+            vec![(VERSION, self.version), (CUTOFF, store.now().max(self.old.cutoff.unwrap_or(0)))];
         if let Some(until) = ban_until {
             let old = self.old.banned_until.unwrap_or(0);
-            fields.push((BANNED_UNTIL, if until == FOR_GOOD || old == FOR_GOOD { FOR_GOOD } else { until.max(old) }));
+            fields.push((
+                BANNED_UNTIL,
+                if until == FOR_GOOD || old == FOR_GOOD { FOR_GOOD } else { until.max(old) },
+            ));
         }
         store.set_fields(self.name, &fields)?;
         Ok(self.version)
@@ -79,7 +83,12 @@ impl Engine {
     }
 
     /// Without a `duration` the ban is for good.
-    pub fn ban(&self, store: &impl Store, subject: Subject, duration: Option<Millis>) -> Result<i64, Error> {
+    pub fn ban(
+        &self,
+        store: &impl Store,
+        subject: Subject,
+        duration: Option<Millis>,
+    ) -> Result<i64, Error> {
         let name = self.record_name(store, subject)?;
         let until = duration.map_or(FOR_GOOD, |duration| store.now() + duration);
         let version = Bump::plan(store, &name)?.write(store, Some(until))?;
@@ -99,7 +108,12 @@ impl Engine {
     }
 
     /// Returns the version in force.
-    pub fn raise_version(&self, store: &impl Store, subject: Subject, version: i64) -> Result<i64, Error> {
+    pub fn raise_version(
+        &self,
+        store: &impl Store,
+        subject: Subject,
+        version: i64,
+    ) -> Result<i64, Error> {
         let (name, record) = self.read_record(store, subject)?;
         if version > record.version {
             store.set_fields(&name, &[(VERSION, version)])?;

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::{Claims, Jws, RealmSettings, Rejection, Status, logout};
 use crate::base::text::{self, quoted};
-use crate::keys::{Algorithm, Key, KeySet, Origin, Verifier, read_secret};
+use crate::keys::{
+    Algorithm, Certificates, Key, KeySet, Origin, Verifier, read_certificates, read_secret,
+};
 
 /// Bounds the work that a token without a `kid` can cause.
 const MAX_KEYS_TRIED: usize = 8;
@@ -43,6 +45,8 @@ pub struct Realm {
     pub from_files: Arc<KeySet>,
     /// `None` until `jwks-url` has answered.
     pub fetched: Option<Arc<KeySet>>,
+    /// From `jwks-ca-file`.
+    pub url_roots: Option<Certificates>,
 }
 
 impl Realm {
@@ -59,7 +63,15 @@ impl Realm {
             let read = |file: &[u8]| read_secret(file, settings.secret_encoding, allow_weak);
             set.keys.insert(0, text::load("secret-file", path, read)?);
         }
-        Ok(Self { name: name.into(), settings, from_files: Arc::new(set), fetched: None })
+        let roots = |path| text::load("jwks-ca-file", path, read_certificates);
+        let url_roots = settings.jwks_ca_file.as_deref().map(roots).transpose()?;
+        Ok(Self {
+            name: name.into(),
+            settings,
+            from_files: Arc::new(set),
+            fetched: None,
+            url_roots,
+        })
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &Key> {

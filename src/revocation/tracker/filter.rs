@@ -40,7 +40,11 @@ impl Filter {
         if remembered >> u8::BITS == edition {
             return Suspects(remembered as u8);
         }
-        let hits = probe.names.iter().enumerate().filter(|(_, name)| name.is_some_and(|name| self.bits.check(&name)));
+        let hits = probe
+            .names
+            .iter()
+            .enumerate()
+            .filter(|(_, name)| name.is_some_and(|name| self.bits.check(&name)));
         let suspects = hits.fold(0, |mask, (kind, _)| mask | 1 << kind);
         probe.answer.store(edition << u8::BITS | u64::from(suspects), Relaxed);
         Suspects(suspects)

@@ -87,7 +87,12 @@ impl Plan {
 }
 
 impl Tracker {
-    pub(super) fn new(naming: Rc<Naming>, settings: &ServerSettings, topology: Topology, discard: Discard) -> Self {
+    pub(super) fn new(
+        naming: Rc<Naming>,
+        settings: &ServerSettings,
+        topology: Topology,
+        discard: Discard,
+    ) -> Self {
         let mut state = State {
             plan: Plan::new(settings, topology),
             filter: None,
@@ -138,7 +143,8 @@ impl Tracker {
     /// `None` is all databases. The filter keeps the names: the old data may still be served.
     pub fn flushed(&self, db: Option<Db>) {
         let state = &mut *self.state.borrow_mut();
-        let flushed: Vec<_> = state.ledgers.extract_if(.., |own, _| db.is_none_or(|db| db == *own)).collect();
+        let flushed: Vec<_> =
+            state.ledgers.extract_if(.., |own, _| db.is_none_or(|db| db == *own)).collect();
         (state.discard)(Box::new(flushed));
     }
 
@@ -182,7 +188,10 @@ impl Tracker {
             ("scanning", u8::from(state.scan.is_some() || state.schedule.requested).to_string()),
             ("bloom_state", readiness.into()),
             ("bloom_items", state.filter.as_ref().map_or(0, |filter| filter.items).to_string()),
-            ("bloom_bytes", state.filter.iter().chain(next).map(Filter::bytes).sum::<usize>().to_string()),
+            (
+                "bloom_bytes",
+                state.filter.iter().chain(next).map(Filter::bytes).sum::<usize>().to_string(),
+            ),
             ("bloom_rebuilds", state.rebuilds.to_string()),
         ]
     }
@@ -203,7 +212,8 @@ impl Tracker {
 
     pub(super) fn soonest(&self) -> Option<Listed> {
         let state = self.state.borrow();
-        let firsts = state.ledgers.iter().filter_map(|(db, ledger)| Some((ledger.expiries.soonest()?, *db)));
+        let firsts =
+            state.ledgers.iter().filter_map(|(db, ledger)| Some((ledger.expiries.soonest()?, *db)));
         firsts.min().map(|((ends, name), db)| Listed { ends: *ends, db, name: name.clone() })
     }
 
@@ -224,7 +234,9 @@ impl Tracker {
 
 impl State {
     fn entries(&self) -> usize {
-        let count = |ledger: &Ledger| if self.has_listed_all { ledger.expiries.len() } else { ledger.tally };
+        let count = |ledger: &Ledger| {
+            if self.has_listed_all { ledger.expiries.len() } else { ledger.tally }
+        };
         self.ledgers.values().map(count).sum()
     }
 
@@ -259,7 +271,8 @@ impl State {
     }
 
     fn discard_expiries(&mut self) {
-        let all: Vec<_> = self.ledgers.values_mut().map(|ledger| mem::take(&mut ledger.expiries)).collect();
+        let all: Vec<_> =
+            self.ledgers.values_mut().map(|ledger| mem::take(&mut ledger.expiries)).collect();
         (self.discard)(Box::new(all));
         self.has_listed_all = false;
     }

@@ -39,24 +39,21 @@ impl Tracker {
         self.state.borrow_mut().schedule.requested = true;
     }
 
-    /// For when keys have moved behind the cursor's back.
-    pub fn restart_scan(&self) {
-        self.state.borrow_mut().restart_scan();
-    }
-
-    pub fn scan_order(&self, now: Millis) -> ScanOrder {
+    pub fn scan_order(&self, clock: impl FnOnce() -> Millis) -> ScanOrder {
         let state = &mut *self.state.borrow_mut();
         if state.scan.is_some() {
             return ScanOrder::Continue;
         }
-        let (schedule, plan) = (&state.schedule, &state.plan);
+        let (schedule, plan, now) = (&state.schedule, &state.plan, clock());
         let rested = (now - schedule.last_end).abs();
         let periodic = rested >= plan.interval;
         let recounts = schedule.requested
             || (schedule.doubtful && rested >= SECOND.max(schedule.last_duration * REST_PER_SCAN_TIME))
             // A slot can leave a node without any key event.
             || (periodic && self.topology == Topology::Cluster);
-        if !recounts && !state.filter.as_ref().is_some_and(|filter| periodic || filter.is_outgrown()) {
+        if !recounts
+            && !state.filter.as_ref().is_some_and(|filter| periodic || filter.is_outgrown())
+        {
             return ScanOrder::Rest;
         }
         let items = state.filter.as_ref().map_or(0, |filter| filter.items).max(state.entries());
@@ -98,11 +95,13 @@ impl Tracker {
         }
         state.rebuilds += u64::from(scan.filter.is_some());
         state.replace_filter(scan.filter);
-        (state.schedule.last_end, state.schedule.last_duration) = (now, (now - scan.started).max(0));
+        (state.schedule.last_end, state.schedule.last_duration) =
+            (now, (now - scan.started).max(0));
     }
 }
 
 impl State {
+    /// For when keys may have moved behind the cursor.
     pub(super) fn restart_scan(&mut self) {
         if let Some(scan) = self.scan.take() {
             (self.discard)(Box::new(scan));
@@ -112,7 +111,8 @@ impl State {
     }
 
     fn discard_census(&mut self) {
-        let all: Vec<_> = self.ledgers.values_mut().map(|ledger| std::mem::take(&mut ledger.census)).collect();
+        let all: Vec<_> =
+            self.ledgers.values_mut().map(|ledger| std::mem::take(&mut ledger.census)).collect();
         (self.discard)(Box::new(all));
     }
 }

@@ -1,0 +1,159 @@
+//! A command's arguments, read by its definition. They are borrowed from the server, and an error
+//! never quotes one, since a misplaced token would end up in the caller's logs.
+
+use std::ops::RangeInclusive;
+
+use smallvec::SmallVec;
+
+use super::definition::{Definition, Keyword, Operand};
+use crate::base::setting::{CENTURY_SECONDS, Value};
+use crate::base::time::{FAR, Millis, SECOND};
+use crate::host::Args;
+use crate::revocation::{Consumption, Error, OnReuse, Subject, TokenArgument};
+use crate::token::{DEFAULT_REALM, Demand, RealmChoice};
+
+/// Each costs a walk through the payload.
+const MAX_DEMANDS: usize = 64;
+
+/// What the definition does not list keeps its default.
+#[derive(Default)]
+pub(super) struct Arguments<'a> {
+    longest_text: usize,
+    token: &'a [u8],
+    subject: &'a str,
+    realm: RealmChoice<'a>,
+    pub id: &'a str,
+    pub session: &'a str,
+    pub version: i64,
+    pub demands: SmallVec<[Demand<'a>; 8]>,
+    pub with_session: bool,
+    pub duration: Option<Millis>,
+    pub expiry: Option<Millis>,
+    pub consumption: Consumption,
+}
+
+impl<'a> Arguments<'a> {
+    pub fn new(longest_text: usize) -> Self {
+        Self { longest_text, ..Self::default() }
+    }
+
+    pub fn read(&mut self, definition: &Definition, mut words: Args<'a>) -> Result<(), Error> {
+        let syntax_error =
+            || Error::Misuse(format!("syntax error, expected {}", definition.syntax()));
+        words.next();
+        for &operand in definition.operands {
+            self.read_operand(operand, words.next().ok_or_else(syntax_error)?)?;
+        }
+        let mut seen = 0u32;
+        while let Some(word) = words.next() {
+            let is_allowed =
+                |keyword: &&Keyword| keyword.arg().repeats || seen & 1 << **keyword as u8 == 0;
+            let known = definition.options.iter().find(|keyword| keyword.is(word));
+            let keyword = *known.filter(is_allowed).ok_or_else(syntax_error)?;
+            seen |= 1 << keyword as u8;
+            self.read_option(keyword, || words.next().ok_or_else(syntax_error))?;
+        }
+        Ok(())
+    }
+
+    pub fn token(&self) -> TokenArgument<'a> {
+        TokenArgument { bytes: self.token, realm: self.realm }
+    }
+
+    pub fn subject(&self) -> Result<Subject<'a>, Error> {
+        let realm = match self.realm {
+            RealmChoice::Default => DEFAULT_REALM,
+            RealmChoice::Named(name) => name,
+            RealmChoice::ByIssuer => {
+                return Err(Error::Misuse("REALM * is for tokens only".into()));
+            }
+        };
+        Ok(Subject { realm, name: self.subject })
+    }
+
+    fn read_operand(&mut self, operand: Operand, word: &'a [u8]) -> Result<(), Error> {
+        match operand {
+            Operand::Token => self.token = word,
+            Operand::Subject => self.subject = self.name("the subject", word)?,
+            Operand::Id => self.id = self.name("the id", word)?,
+            Operand::Session => self.session = self.name("the session", word)?,
+            Operand::Version => self.version = number("the version", word, 0..=i64::MAX)?,
+        }
+        Ok(())
+    }
+
+    fn read_option(
+        &mut self,
+        keyword: Keyword,
+        mut next: impl FnMut() -> Result<&'a [u8], Error>,
+    ) -> Result<(), Error> {
+        match keyword {
+            Keyword::Realm => {
+                self.realm = match self.name("the realm", next()?)? {
+                    "*" => RealmChoice::ByIssuer,
+                    name => RealmChoice::Named(name),
+                }
+            }
+            Keyword::Claim => {
+                let name = self.name("CLAIM's name", next()?)?;
+                self.demands
+                    .push(Demand::Claim { name, value: self.text("CLAIM's value", next()?)? });
+            }
+            Keyword::Typ => self.demands.push(Demand::Typ(self.name("TYP", next()?)?)),
+            Keyword::Session => self.with_session = true,
+            Keyword::Ex => {
+                self.duration = Some(number("EX", next()?, 1..=CENTURY_SECONDS)? * SECOND)
+            }
+            Keyword::ExAt => {
+                self.expiry =
+                    Some(number("EXAT", next()?, 0..=i64::MAX)?.saturating_mul(SECOND).min(FAR))
+            }
+            Keyword::Grace => {
+                self.consumption.grace = number("GRACE", next()?, 0..=CENTURY_SECONDS)? * SECOND
+            }
+            Keyword::OnReuse => {
+                let action = OnReuse::parse(self.text("ONREUSE", next()?)?);
+                self.consumption.on_reuse =
+                    action.map_err(|why| Error::Misuse(format!("ONREUSE: {why}")))?;
+            }
+        }
+        if self.demands.len() > MAX_DEMANDS {
+            return Err(Error::Misuse(format!(
+                "a command takes {MAX_DEMANDS} CLAIM and TYP options at most"
+            )));
+        }
+        Ok(())
+    }
+
+    /// No token can hold an empty name, so it is most likely an unset variable.
+    fn name(&self, what: &str, word: &'a [u8]) -> Result<&'a str, Error> {
+        if word.is_empty() {
+            Err(Error::Misuse(format!("{what} is empty")))
+        } else {
+            self.text(what, word)
+        }
+    }
+
+    fn text(&self, what: &str, word: &'a [u8]) -> Result<&'a str, Error> {
+        if word.len() > self.longest_text {
+            return Err(Error::Misuse(format!("{what} is longer than max-token-size")));
+        }
+        str::from_utf8(word)
+            .map_err(|_| Error::Misuse(format!("{what} is not UTF-8, as it would be in a token")))
+    }
+}
+
+fn number(what: &str, word: &[u8], range: RangeInclusive<i64>) -> Result<i64, Error> {
+    let digits =
+        Some(word).filter(|word| word.len() <= 20).and_then(|word| str::from_utf8(word).ok());
+    digits
+        .and_then(|digits| digits.parse().ok())
+        .filter(|number| range.contains(number))
+        .ok_or_else(|| {
+            Error::Misuse(format!(
+                "{what} must be a whole number from {} to {}",
+                range.start(),
+                range.end()
+            ))
+        })
+}

@@ -1,0 +1,87 @@
+//! The commands that decide on a token.
+
+use std::task::Poll;
+
+use super::definition::{Effect, Keyword, Operand};
+use super::{Arguments, Call, Command, Definition, offload};
+use crate::revocation::{Admitted, Error};
+use crate::token::Status;
+
+pub(super) struct Check;
+
+impl Command for Check {
+    const DEFINITION: Definition = Definition {
+        name: c"jwt.check",
+        summary: c"Verifies a token and looks for its revocations.",
+        effect: Effect::Reads,
+        operands: &[Operand::Token],
+        options: &[Keyword::Claim, Keyword::Typ, Keyword::Realm],
+    };
+
+    fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
+        let admitted = match offload::admit::<Self>(call, arguments.token()) {
+            Ok(Poll::Pending) => return Ok(()),
+            Ok(Poll::Ready(admitted)) => Ok(admitted),
+            Err(error) => Err(error),
+        };
+        reply_verdict(call, admitted, |token| {
+            call.engine.check(&call.store, token, &arguments.demands)
+        })
+    }
+}
+
+pub(super) struct Consume;
+
+impl Command for Consume {
+    const DEFINITION: Definition = Definition {
+        name: c"jwt.consume",
+        summary: c"Checks and spends a refresh or one-time token in one step.",
+        effect: Effect::Grows,
+        operands: &[Operand::Token],
+        options: &[Keyword::Grace, Keyword::OnReuse, Keyword::Claim, Keyword::Typ, Keyword::Realm],
+    };
+
+    fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
+        reply_verdict(call, call.engine.admit(arguments.token()), |token| {
+            call.engine.consume(&call.store, token, &arguments.demands, arguments.consumption)
+        })
+    }
+}
+
+pub(super) struct IsRevoked;
+
+impl Command for IsRevoked {
+    const DEFINITION: Definition = Definition {
+        name: c"jwt.isrevoked",
+        summary: c"Tells whether any revocation covers a token, expired or not.",
+        effect: Effect::Reads,
+        operands: &[Operand::Token],
+        options: &[Keyword::Realm],
+    };
+
+    fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
+        match offload::admit::<Self>(call, arguments.token())? {
+            Poll::Pending => Ok(()),
+            Poll::Ready(token) => call.reply_number(call.engine.is_revoked(&call.store, &token)?),
+        }
+    }
+}
+
+/// A rejection is a reply and no error, since applications fail open on errors.
+fn reply_verdict(
+    call: &Call,
+    admitted: Result<Admitted, Error>,
+    decide: impl FnOnce(&Admitted) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let decided = admitted.and_then(|token| decide(&token).map(|()| token));
+    let (status, detail) = match &decided {
+        Ok(token) => (Status::Valid, token.payload()),
+        Err(Error::Rejected(rejection)) => (rejection.status, rejection.detail.as_str()),
+        Err(error) => return Err(error.clone()),
+    };
+    call.engine.stats.count_verdict(status);
+    call.context.reply_array(2);
+    call.context.reply_text(status.name());
+    call.context.reply_text(detail);
+    Ok(())
+}

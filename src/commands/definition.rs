@@ -1,0 +1,153 @@
+//! What a command declares about itself.
+
+use std::ffi::{CStr, c_int};
+
+use crate::host::{Arg, ArgKind, Spec};
+
+pub(super) struct Definition {
+    pub name: &'static CStr,
+    pub summary: &'static CStr,
+    pub effect: Effect,
+    pub operands: &'static [Operand],
+    pub options: &'static [Keyword],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Effect {
+    Reads,
+    /// Refused over `maxmemory`.
+    Grows,
+    /// A write that must work over `maxmemory` too.
+    Writes,
+    Administers,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Operand {
+    Token,
+    Subject,
+    Id,
+    Session,
+    Version,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Keyword {
+    Realm,
+    Claim,
+    Typ,
+    Session,
+    Ex,
+    ExAt,
+    Grace,
+    OnReuse,
+}
+
+const fn operand(name: &'static CStr, kind: ArgKind) -> Arg {
+    Arg { name, kind, keyword: None, repeats: false }
+}
+
+const fn option(keyword: &'static CStr, name: &'static CStr, kind: ArgKind) -> Arg {
+    Arg { keyword: Some(keyword), ..operand(name, kind) }
+}
+
+impl Operand {
+    fn arg(self) -> Arg {
+        match self {
+            Self::Token => operand(c"token", ArgKind::Text),
+            Self::Subject => operand(c"subject", ArgKind::Text),
+            Self::Id => operand(c"id", ArgKind::Text),
+            Self::Session => operand(c"session", ArgKind::Text),
+            Self::Version => operand(c"version", ArgKind::Integer),
+        }
+    }
+}
+
+impl Keyword {
+    pub fn arg(self) -> Arg {
+        const CLAIM: &[Arg] = &[operand(c"name", ArgKind::Text), operand(c"value", ArgKind::Text)];
+        const ON_REUSE: &[Arg] = &[
+            option(c"NONE", c"none", ArgKind::Flag),
+            option(c"SESSION", c"session", ArgKind::Flag),
+            option(c"SUBJECT", c"subject", ArgKind::Flag),
+        ];
+        match self {
+            Self::Realm => option(c"REALM", c"name", ArgKind::Text),
+            Self::Claim => {
+                Arg { repeats: true, ..option(c"CLAIM", c"claim", ArgKind::Block(CLAIM)) }
+            }
+            Self::Typ => option(c"TYP", c"type", ArgKind::Text),
+            Self::Session => option(c"SESSION", c"session", ArgKind::Flag),
+            Self::Ex => option(c"EX", c"seconds", ArgKind::Integer),
+            Self::ExAt => option(c"EXAT", c"unix-seconds", ArgKind::UnixTime),
+            Self::Grace => option(c"GRACE", c"seconds", ArgKind::Integer),
+            Self::OnReuse => option(c"ONREUSE", c"action", ArgKind::OneOf(ON_REUSE)),
+        }
+    }
+
+    pub fn is(self, word: &[u8]) -> bool {
+        self.arg().keyword.is_some_and(|keyword| keyword.to_bytes().eq_ignore_ascii_case(word))
+    }
+}
+
+impl Definition {
+    pub fn spec(&self, in_cluster: bool) -> Spec {
+        let (flags, categories) = match self.effect {
+            Effect::Reads => ("readonly", "read"),
+            Effect::Grows => ("write deny-oom", "write"),
+            Effect::Writes => ("write", "write"),
+            Effect::Administers => ("admin", "admin dangerous"),
+        };
+        let takes_token = self.operands.contains(&Operand::Token);
+        let required = 1 + self.operands.len() as c_int;
+        Spec {
+            name: self.name,
+            summary: self.summary,
+            since: c"0.1.0",
+            complexity: match self.effect {
+                Effect::Administers => c"O(N), in the number of keys concerned",
+                _ if takes_token => c"O(N), in the token's length",
+                _ => c"O(1)",
+            },
+            // A token is a credential.
+            flags: if takes_token {
+                format!("{flags} no-slowlog no-monitor")
+            } else {
+                flags.into()
+            },
+            categories,
+            arity: if self.options.is_empty() { required } else { -required },
+            routed: in_cluster && !self.operands.is_empty(),
+            arguments: self.arguments().collect(),
+        }
+    }
+
+    /// As in `JWT.BAN subject [EX seconds] [REALM name]`.
+    pub fn syntax(&self) -> String {
+        let name = self.name.to_string_lossy().to_uppercase();
+        let shown = self.arguments().map(|argument| match (argument.keyword, argument.repeats) {
+            (None, _) => spelt(&argument),
+            (Some(_), false) => format!("[{}]", spelt(&argument)),
+            (Some(_), true) => format!("[{}]...", spelt(&argument)),
+        });
+        [name].into_iter().chain(shown).collect::<Vec<_>>().join(" ")
+    }
+
+    fn arguments(&self) -> impl Iterator<Item = Arg> {
+        self.operands
+            .iter()
+            .map(|operand| operand.arg())
+            .chain(self.options.iter().map(|option| option.arg()))
+    }
+}
+
+fn spelt(argument: &Arg) -> String {
+    let parts = |parts: &[Arg], between| parts.iter().map(spelt).collect::<Vec<_>>().join(between);
+    let value = match argument.kind {
+        ArgKind::Flag => String::new(),
+        ArgKind::Block(all) => parts(all, " "),
+        ArgKind::OneOf(choices) => parts(choices, "|"),
+        _ => argument.name.to_string_lossy().into(),
+    };
+    format!("{} {value}", argument.keyword.unwrap_or_default().to_string_lossy()).trim().into()
+}

@@ -1,0 +1,109 @@
+//! One call from the server, and what can be asked of the server during it.
+
+use std::ffi::{CStr, c_int};
+use std::ptr;
+
+use redis_module::raw::{self, RedisModuleCtx};
+
+use super::OK;
+use super::string::one_line;
+
+pub struct Context(pub(super) *mut RedisModuleCtx);
+
+#[derive(Clone, Copy)]
+pub struct Flags(u32);
+
+impl Flags {
+    pub fn is_cluster(self) -> bool {
+        self.0 & raw::REDISMODULE_CTX_FLAGS_CLUSTER != 0
+    }
+
+    pub fn is_replica(self) -> bool {
+        self.0 & raw::REDISMODULE_CTX_FLAGS_SLAVE != 0
+    }
+
+    pub fn is_loading(self) -> bool {
+        self.0 & (raw::REDISMODULE_CTX_FLAGS_LOADING | raw::REDISMODULE_CTX_FLAGS_ASYNC_LOADING)
+            != 0
+    }
+
+    pub fn may_block(self) -> bool {
+        use raw::{
+            REDISMODULE_CTX_FLAGS_DENY_BLOCKING as DENY, REDISMODULE_CTX_FLAGS_LUA as LUA,
+            REDISMODULE_CTX_FLAGS_MULTI as MULTI,
+        };
+        self.0 & (DENY | LUA | MULTI) == 0
+    }
+}
+
+impl Context {
+    /// Not free: the server works out its memory use for these.
+    pub fn flags(&self) -> Flags {
+        // SAFETY: the context is live.
+        Flags(unsafe { api!(RedisModule_GetContextFlags)(self.0) } as u32)
+    }
+
+    /// Unix milliseconds, on the clock that expires keys.
+    pub fn now(&self) -> i64 {
+        // SAFETY: it takes nothing.
+        unsafe { api!(RedisModule_Milliseconds)() }
+    }
+
+    pub fn db(&self) -> u32 {
+        // SAFETY: the context is live.
+        unsafe { api!(RedisModule_GetSelectedDb)(self.0) as u32 }
+    }
+
+    /// `false` if there is no such database. In a command this changes the client's own.
+    pub fn select(&self, db: u32) -> bool {
+        // SAFETY: the context is live, and the server checks the range.
+        unsafe { api!(RedisModule_SelectDb)(self.0, db as c_int) == OK }
+    }
+
+    /// Fields of one section of `INFO`.
+    pub fn server_info<const N: usize>(
+        &self,
+        section: &CStr,
+        fields: [&CStr; N],
+    ) -> [Option<String>; N] {
+        // SAFETY: the values are copied before the data that holds them is freed.
+        unsafe {
+            let data = api!(RedisModule_GetServerInfo)(self.0, section.as_ptr());
+            let values = fields.map(|field| {
+                let value = api!(RedisModule_ServerInfoGetFieldC)(data, field.as_ptr());
+                (!value.is_null()).then(|| CStr::from_ptr(value).to_string_lossy().into_owned())
+            });
+            api!(RedisModule_FreeServerInfo)(self.0, data);
+            values
+        }
+    }
+
+    /// `None` on Redis.
+    pub fn valkey_version(&self) -> Option<String> {
+        let [version] = self.server_info(c"server", [c"valkey_version"]);
+        version
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Level {
+    Notice,
+    Warning,
+}
+
+/// Works on any thread.
+pub fn log(level: Level, message: &str) {
+    let level = match level {
+        Level::Notice => c"notice",
+        Level::Warning => c"warning",
+    };
+    // SAFETY: the format takes one C string, and the server logs without a context.
+    unsafe {
+        api!(RedisModule_Log)(
+            ptr::null_mut(),
+            level.as_ptr(),
+            c"jwt: %s".as_ptr(),
+            one_line(message).as_ptr(),
+        )
+    }
+}

@@ -1,0 +1,167 @@
+//! Key events, server events, the timer and `INFO`.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ptr;
+
+use redis_module::raw::{
+    self, RedisModuleCtx, RedisModuleEvent, RedisModuleInfoCtx, RedisModuleString,
+};
+
+use super::boundary::guard;
+use super::lifecycle::instance;
+use super::string::{bytes_of, one_line};
+use super::{Context, Module, OK};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ServerEvent {
+    /// `hz` times a second.
+    Cron,
+    /// Asked for with [`Context::start_timer`].
+    Timer,
+    /// One database, or all.
+    Flushed(Option<u32>),
+    Swapped(u32, u32),
+    /// A load has ended, well or not.
+    Loaded,
+    ConfigChanged,
+}
+
+/// Redis and Valkey agree on the ids below 18.
+const SERVER_EVENTS: [u64; 6] = [
+    raw::REDISMODULE_EVENT_CRON_LOOP,
+    raw::REDISMODULE_EVENT_FLUSHDB,
+    raw::REDISMODULE_EVENT_SWAPDB,
+    raw::REDISMODULE_EVENT_LOADING,
+    raw::REDISMODULE_EVENT_REPL_ASYNC_LOAD,
+    raw::REDISMODULE_EVENT_CONFIG,
+];
+
+/// `NEW` and `LOADED` cover every way in which a key arrives, and `ALL` has neither. Without
+/// `STRING`, a `SET` of an existing key does not call the module.
+const KEY_EVENTS: c_int = raw::REDISMODULE_NOTIFY_NEW
+    | raw::REDISMODULE_NOTIFY_LOADED
+    | raw::REDISMODULE_NOTIFY_GENERIC
+    | raw::REDISMODULE_NOTIFY_EXPIRED
+    | raw::REDISMODULE_NOTIFY_EVICTED;
+
+pub(super) fn subscribe<M: Module>(context: &Context) -> Result<(), String> {
+    // SAFETY: the context is live, and the callbacks have the signatures that the server expects.
+    let subscribed = unsafe {
+        SERVER_EVENTS.into_iter().all(|id| {
+            let event = RedisModuleEvent { id, dataver: 1 };
+            api!(RedisModule_SubscribeToServerEvent)(context.0, event, Some(on_server_event::<M>))
+                == OK
+        }) && api!(RedisModule_SubscribeToKeyspaceEvents)(
+            context.0,
+            KEY_EVENTS,
+            Some(on_key_event::<M>),
+        ) == OK
+            && api!(RedisModule_RegisterInfoFunc)(context.0, Some(on_info::<M>)) == OK
+    };
+    if subscribed { Ok(()) } else { Err("the server refused an event subscription".into()) }
+}
+
+impl Context {
+    /// While a timer is pending, the server refuses `MODULE UNLOAD`.
+    pub fn start_timer<M: Module>(&self, millis: i64) {
+        // SAFETY: the context is live, and the callback takes no data.
+        unsafe {
+            api!(RedisModule_CreateTimer)(self.0, millis, Some(on_timer::<M>), ptr::null_mut())
+        };
+    }
+}
+
+/// # Safety
+/// For the server's callbacks alone.
+unsafe fn notify<M: Module>(handle: impl FnOnce(&M)) {
+    // SAFETY: the caller's contract.
+    if let Some(module) = unsafe { instance::<M>() }
+        && guard(|| handle(module)).is_none()
+    {
+        guard(|| module.recover());
+    }
+}
+
+unsafe extern "C" fn on_key_event<M: Module>(
+    context: *mut RedisModuleCtx,
+    _: c_int,
+    event: *const c_char,
+    name: *mut RedisModuleString,
+) -> c_int {
+    // SAFETY: the server is the caller, and its pointers live for this call.
+    unsafe {
+        notify(|module: &M| {
+            let name = bytes_of(name);
+            if module.follows_key(name) {
+                module.key_event(&Context(context), CStr::from_ptr(event), name);
+            }
+        });
+    }
+    OK
+}
+
+unsafe extern "C" fn on_server_event<M: Module>(
+    context: *mut RedisModuleCtx,
+    event: RedisModuleEvent,
+    subevent: u64,
+    data: *mut c_void,
+) {
+    let event = match (event.id, subevent) {
+        (raw::REDISMODULE_EVENT_CRON_LOOP, _) => ServerEvent::Cron,
+        (raw::REDISMODULE_EVENT_CONFIG, _) => ServerEvent::ConfigChanged,
+        (raw::REDISMODULE_EVENT_FLUSHDB, raw::REDISMODULE_SUBEVENT_FLUSHDB_END) => {
+            // SAFETY: this is the data of this event.
+            let flush = unsafe { &*data.cast::<raw::RedisModuleFlushInfoV1>() };
+            ServerEvent::Flushed(flush.dbnum.try_into().ok())
+        }
+        (raw::REDISMODULE_EVENT_SWAPDB, _) => {
+            // SAFETY: this is the data of this event.
+            let swap = unsafe { &*data.cast::<raw::RedisModuleSwapDbInfoV1>() };
+            ServerEvent::Swapped(swap.dbnum_first as u32, swap.dbnum_second as u32)
+        }
+        (
+            raw::REDISMODULE_EVENT_LOADING,
+            raw::REDISMODULE_SUBEVENT_LOADING_ENDED | raw::REDISMODULE_SUBEVENT_LOADING_FAILED,
+        )
+        | (raw::REDISMODULE_EVENT_REPL_ASYNC_LOAD, _) => ServerEvent::Loaded,
+        _ => return,
+    };
+    // SAFETY: the server is the caller.
+    unsafe { notify(|module: &M| module.server_event(&Context(context), event)) }
+}
+
+unsafe extern "C" fn on_timer<M: Module>(context: *mut RedisModuleCtx, _: *mut c_void) {
+    // SAFETY: the server is the caller.
+    unsafe { notify(|module: &M| module.server_event(&Context(context), ServerEvent::Timer)) }
+}
+
+/// The module's section of `INFO`. The server puts the module's name before each field.
+pub struct Info(*mut RedisModuleInfoCtx);
+
+impl Info {
+    pub fn field(&mut self, name: &str, value: &str) {
+        // SAFETY: the context is live, and the strings are copied.
+        unsafe {
+            api!(RedisModule_InfoAddFieldCString)(
+                self.0,
+                one_line(name).as_ptr(),
+                one_line(value).as_ptr(),
+            )
+        };
+    }
+}
+
+unsafe extern "C" fn on_info<M: Module>(info: *mut RedisModuleInfoCtx, for_crash_report: c_int) {
+    // A crash report comes from any thread at any moment, so no state is safe to read.
+    if for_crash_report != 0 {
+        return;
+    }
+    // SAFETY: the server is the caller. Adding the section fails if it was not asked for.
+    guard(|| unsafe {
+        if let Some(module) = instance::<M>()
+            && api!(RedisModule_InfoAddSection)(info, c"".as_ptr()) == OK
+        {
+            module.info(&mut Info(info));
+        }
+    });
+}

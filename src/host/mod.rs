@@ -1,0 +1,40 @@
+//! Safe wrappers over the Redis module API: all the `unsafe`, and the panic boundary.
+//!
+//! These use the `redis-module` crate's raw bindings. Its own wrappers panic on a NUL byte, pass
+//! log messages as format strings, and report a failed `RM_Call` as a success.
+//!
+//! Two facts make most of it sound. The server calls a module only while it holds its global lock,
+//! and every pointer that it passes stays valid until that call returns. A [`Context`] is lent for
+//! one such call, and neither it nor anything borrowed from it can leave the call or the thread.
+#![allow(unsafe_code)]
+
+/// A function that every supported server has.
+macro_rules! api {
+    ($function:ident) => {{ redis_module::raw::$function }.expect(stringify!($function))};
+}
+
+mod allocator;
+mod blocked;
+mod boundary;
+mod call;
+mod command;
+mod context;
+mod events;
+mod keyspace;
+mod lifecycle;
+mod reply;
+mod settings;
+mod string;
+
+pub use blocked::Blocked;
+pub use call::Called;
+pub use command::{Arg, ArgKind, Args, Handler, Registrar, Spec};
+pub use context::{Context, Flags, Level, log};
+pub use events::{Info, ServerEvent};
+pub use keyspace::{Cursor, Key};
+pub(crate) use lifecycle::export;
+pub use lifecycle::{Module, on_load, on_unload};
+pub use settings::{Setting, Settings};
+
+const OK: std::ffi::c_int = redis_module::raw::REDISMODULE_OK as _;
+const ERR: std::ffi::c_int = redis_module::raw::REDISMODULE_ERR as _;
