@@ -45,9 +45,11 @@ impl Endpoint {
                 .collect(),
         };
         let roots: Vec<_> = roots.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
+        #[expect(deprecated, reason = "it lacks post-quantum secrecy, and these keys are public")]
+        let provider = rustls::crypto::ring::default_provider();
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::new_with_certs(&roots))
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+            .unversioned_rustls_crypto_provider(Arc::new(provider));
         Config::builder()
             .timeout_global(Some(TIMEOUT))
             .max_redirects(0)

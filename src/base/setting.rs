@@ -230,7 +230,7 @@ mod tests {
     #[test]
     fn a_list_is_empty_only_on_purpose() {
         assert_eq!(Vec::parse(" a, b ,"), Ok(vec!["a".to_owned(), "b".to_owned()]));
-        assert_eq!(Vec::parse(""), Ok(vec![]));
-        assert!(Vec::parse(" , ").is_err());
+        assert_eq!(Vec::<String>::parse(""), Ok(vec![]));
+        assert!(Vec::<String>::parse(" , ").is_err());
     }
 }

@@ -26,10 +26,9 @@ mod reply;
 mod settings;
 mod string;
 
-pub use blocked::Blocked;
 pub use call::Called;
 pub use command::{Arg, ArgKind, Args, Handler, Registrar, Spec};
-pub use context::{Context, Flags, Level, log};
+pub use context::{Context, Level, log};
 pub use events::{Info, ServerEvent};
 pub use keyspace::{Cursor, Key};
 pub(crate) use lifecycle::export;

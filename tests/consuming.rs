@@ -1,0 +1,89 @@
+//! `JWT.CONSUME`: refresh rotation and one-time tokens.
+
+use std::sync::Barrier;
+use std::thread;
+
+use testkit::*;
+
+fn valid_among_64(server: &Server, command: &str) -> usize {
+    let barrier = Barrier::new(64);
+    let race = || {
+        let client = server.connect();
+        barrier.wait();
+        client.word(command)
+    };
+    thread::scope(|scope| {
+        let racers: Vec<_> = (0..64).map(|_| scope.spawn(race)).collect();
+        racers.into_iter().map(|racer| racer.join().unwrap()).filter(|word| word == "valid").count()
+    })
+}
+
+#[test]
+fn of_64_connections_exactly_one_wins() {
+    let signer = Signer::new("ES256");
+    let server = Setup::trusting(&signer).start();
+    assert_eq!(valid_among_64(&server, &format!("JWT.CONSUME {}", signer.token(json!({})))), 1);
+}
+
+#[test]
+fn within_grace_all_win_until_a_logout() {
+    let (server, token) = (Setup::hs256().start(), token!("jti": "a"));
+    let consume = format!("JWT.CONSUME {token} GRACE 600");
+    assert_eq!(valid_among_64(&server, &consume), 64);
+    assert_has!(server.ask("GET jwt-blacklist:a"), "used:");
+    assert_eq!(server.status(&token), "revoked");
+    assert_eq!(ask!(server, "JWT.REVOKE {token}"), "0");
+    assert_eq!(server.word(&consume), "revoked");
+}
+
+#[test]
+fn grace_counts_from_the_first_use() {
+    let (server, token) = (Setup::hs256().start(), token!());
+    let consume = format!("JWT.CONSUME {token} GRACE 1");
+    assert_eq!(server.word(&consume), "valid");
+    eventually("the grace ends", || server.word(&consume) == "reused");
+}
+
+#[test]
+fn a_token_that_fails_a_check_is_not_spent() {
+    let (server, token) = (Setup::hs256().start(), token!("type": "refresh"));
+    assert_eq!(server.word(&format!("JWT.CONSUME {token} CLAIM type access")), "wrong-claim");
+    for (other, status) in [
+        (forged(&token), "bad-signature"),
+        (token!("nbf": now() + 100), "not-yet-valid"),
+        (token!("tv": 1), "stale-version"),
+    ] {
+        assert_eq!(server.word(&format!("JWT.CONSUME {other}")), status);
+    }
+    assert_eq!(server.ask("DBSIZE"), "0");
+    assert_eq!(server.word(&format!("JWT.CONSUME {token} CLAIM type refresh")), "valid");
+}
+
+#[test]
+fn a_replay_ends_what_onreuse_says() {
+    for (option, same_device, other_device) in [
+        ("", "revoked", "valid"),
+        (" ONREUSE SESSION", "revoked", "valid"),
+        (" onreuse subject", "stale-version", "stale-version"),
+        (" ONREUSE NONE", "valid", "valid"),
+    ] {
+        let server = Setup::hs256().start();
+        let [stolen, successor, laptop] =
+            ["phone", "phone", "laptop"].map(|sid| token!("sid": sid));
+        let consume = format!("JWT.CONSUME {stolen}{option}");
+        assert_eq!([server.word(&consume), server.word(&consume)], ["valid", "reused"]);
+        assert_eq!(
+            [server.status(&successor), server.status(&laptop)],
+            [same_device, other_device]
+        );
+    }
+}
+
+#[test]
+fn a_thief_cannot_keep_logging_the_user_out() {
+    let server = Setup::hs256().start();
+    // An issuer's clock that runs ahead lets this token pass the cutoff of its own bump.
+    let consume = format!("JWT.CONSUME {} ONREUSE SUBJECT", token!("iat": now() + 30));
+    assert_eq!([(); 4].map(|()| server.word(&consume)), ["valid", "reused", "revoked", "revoked"]);
+    assert_eq!(server.ask("JWT.GETVER alice"), "1");
+}

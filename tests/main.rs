@@ -1,0 +1,37 @@
+//! One file per topic. Each test starts its own throwaway servers.
+
+mod bad_input;
+mod cache;
+mod capacity;
+mod checking;
+mod cluster;
+mod consuming;
+mod events;
+mod explain;
+mod filter;
+mod issuer;
+mod key_forms;
+mod key_urls;
+mod logout;
+mod memory;
+mod persistence;
+mod properties;
+mod realms;
+mod replication;
+mod revoking;
+mod secrecy;
+mod settings;
+mod subjects;
+mod token_forms;
+mod workers;
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Stops a test's background threads even when the test fails.
+struct SetOnDrop<'a>(&'a AtomicBool);
+
+impl Drop for SetOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}

@@ -1,0 +1,150 @@
+//! Slow signatures are verified off the main thread, and the world may change meanwhile.
+
+use testkit::*;
+
+/// Each forged token costs the one worker eight P-521 verifications, so a backlog lasts a while.
+struct Busy {
+    server: Server,
+    signer: Signer,
+}
+
+impl Busy {
+    fn start() -> Self {
+        let signer = Signer::new("ES512");
+        let keys = [signer.public_pem(), Signer::new("ES512").public_pem().repeat(7)].concat();
+        let server =
+            Setup::trusting(&signer).file("keys", keys).line("jwt.workers 1").tcp().start();
+        server.await_scan();
+        Self { server, signer }
+    }
+
+    /// Runs the command `meanwhile` when `command` is certain to be waiting for the worker.
+    /// Returns the connection that waits, and the reply to `meanwhile`.
+    fn while_in_flight(
+        &self,
+        command: impl Fn(&str) -> String,
+        meanwhile: impl Fn(&str) -> String,
+    ) -> (Client, String) {
+        let (server, token) = (&self.server, self.signer.token(json!({})));
+        let backlog: Vec<_> = (0..200).map(|_| server.connect()).collect();
+        let (waiter, jobs) = (server.connect(), server.count("jwt_worker_jobs"));
+        waiter.ok("CLIENT SETNAME waiter");
+        let forgery = format!("JWT.CHECK {}", forged(&token));
+        backlog.iter().for_each(|client| client.send([&forgery]));
+        eventually("the backlog", || server.count("jwt_worker_jobs") == jobs + 200);
+        waiter.send([command(&token)]);
+        eventually("the hand-over", || server.count("jwt_worker_jobs") == jobs + 201);
+        let replies = server.pipeline(["CLIENT LIST".into(), meanwhile(&token)]);
+        assert_has!(
+            replies[0].lines().find(|line| line.contains("name=waiter")).unwrap(),
+            "flags=b"
+        );
+        (waiter, replies[1].clone())
+    }
+
+    fn check_during(&self, meanwhile: &str) -> String {
+        let (waiter, _) = self.while_in_flight(
+            |token| format!("JWT.CHECK {token}"),
+            |token| meanwhile.replace('#', token),
+        );
+        shown(&waiter.receive())
+    }
+}
+
+#[test]
+fn only_a_cold_and_slow_signature_goes_to_a_worker() {
+    let signer = Signer::new("ES384");
+    let server =
+        Setup::trusting(&signer).file("secret", SECRET).line("jwt.secret-file secret").start();
+    let token = signer.token(json!({}));
+    assert_eq!([&token, &token, &token!()].map(|token| server.status(token)), ["valid"; 3]);
+    assert_eq!(ask!(server, "JWT.REVOKE {}", signer.token(json!({}))), "1");
+    assert_eq!(server.count("jwt_worker_jobs"), 1);
+
+    let inline = Setup::trusting(&signer).line("jwt.workers 0").start();
+    assert_eq!((inline.status(&token), inline.count("jwt_worker_jobs")), ("valid".into(), 0));
+}
+
+#[test]
+fn pipelined_replies_keep_their_order() {
+    let signer = Signer::new("ES256");
+    let server = Setup::trusting(&signer).start();
+    let commands = (0..100).flat_map(|n| {
+        let token = signer.token(json!({"n": n}));
+        [
+            format!("JWT.CHECK {token}"),
+            format!("ECHO {n}"),
+            format!("JWT.ISREVOKED {}", forged(&token)),
+        ]
+    });
+    for (n, replies) in server.pipeline(commands).chunks(3).enumerate() {
+        assert_has!(replies[0], "valid", format!("\"n\":{n},"));
+        assert_eq!(replies[1], n.to_string());
+        assert_has!(replies[2], "JWTINVALID bad-signature");
+    }
+    assert_eq!(server.count("jwt_worker_jobs"), 200);
+}
+
+#[test]
+fn a_revocation_counts_for_a_check_in_flight() {
+    assert_has!(Busy::start().check_during("JWT.REVOKE #"), "revoked");
+}
+
+#[test]
+fn a_change_of_key_or_setting_counts_for_a_check_in_flight() {
+    let busy = Busy::start();
+    assert_has!(busy.check_during("CONFIG SET jwt.audience api"), "wrong-audience");
+    let busy = Busy::start();
+    busy.server.write("keys", Signer::new("ES512").public_pem());
+    assert_has!(busy.check_during("JWT.RELOAD"), "bad-signature");
+}
+
+#[test]
+fn a_demotion_fails_a_check_in_flight() {
+    let (busy, other) = (Busy::start(), Setup::without_module().tcp().start());
+    let reply = busy.check_during(&format!("REPLICAOF 127.0.0.1 {}", other.port()));
+    assert!(reply.starts_with("UNBLOCKED") || reply.starts_with("JWTUNAVAILABLE"), "{reply}");
+}
+
+#[test]
+fn a_pause_does_not_disturb_a_check_in_flight() {
+    assert_has!(Busy::start().check_during("CLIENT PAUSE 3000 WRITE"), "valid");
+}
+
+#[test]
+fn clients_may_go_while_their_jobs_are_in_flight() {
+    let busy = Busy::start();
+    let (_, killed) = busy.while_in_flight(
+        |token| format!("JWT.CHECK {token}"),
+        |_| "CLIENT KILL TYPE normal".into(),
+    );
+    assert_eq!(killed, "201");
+    assert_eq!(busy.server.status(&busy.signer.token(json!({}))), "valid");
+    assert_eq!(busy.server.count("blocked_clients"), 0);
+    eventually("no job is left", || busy.server.ask("MODULE UNLOAD jwt") == "OK");
+}
+
+#[test]
+fn an_unload_is_refused_while_a_job_is_in_flight() {
+    let busy = Busy::start();
+    let (waiter, refusal) = busy
+        .while_in_flight(|token| format!("JWT.ISREVOKED {token}"), |_| "MODULE UNLOAD jwt".into());
+    assert_has!(refusal, "blocked clients");
+    assert_eq!(shown(&waiter.receive()), "0");
+}
+
+#[test]
+fn a_full_queue_neither_grows_nor_accepts() {
+    let Busy { server, signer } = Busy::start();
+    let clients: Vec<_> = (0..400).map(|_| server.connect()).collect();
+    let forgery = format!("JWT.CHECK {}", forged(&signer.token(json!({}))));
+    server.send(["DEBUG SLEEP 0.3"]);
+    clients.iter().for_each(|client| client.send([&forgery]));
+    server.receive();
+    for client in &clients {
+        assert_has!(shown(&client.receive()), "bad-signature");
+    }
+    let [jobs, overflows] =
+        ["jwt_worker_jobs", "jwt_worker_overflows"].map(|field| server.count(field));
+    assert!(overflows > 0 && jobs + overflows == 400, "{jobs} and {overflows}");
+}
