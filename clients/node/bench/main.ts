@@ -1,0 +1,24 @@
+// Prints progress on stderr and Markdown on stdout. It is compiled by tsc, as the package is.
+
+import { createClient } from 'redis';
+import { createGuard } from '../src/index.js';
+import { HOST, Server } from '../test/support/server.js';
+import { benchCache } from './cache.js';
+import { progress, table } from './measure.js';
+import { benchPropagation } from './propagation.js';
+import { benchService } from './service.js';
+
+const server = await Server.start('enable-debug-command yes');
+console.log(await benchService(server));
+
+const client = await createClient({ socket: { host: HOST, port: server.port } }).connect();
+const rows = [
+  ...(await benchCache(server, client)),
+  await benchPropagation(server, await createGuard({ client, timeoutMs: 10_000 })),
+];
+console.log(`\n### The guard's cache\n\nNode ${process.version}, node-redis, loopback.\n`);
+console.log(table(['Figure', 'Guard', 'Peer', 'Ratio', 'Target'], rows));
+
+client.destroy();
+await server.stop();
+progress('done');

@@ -1,0 +1,191 @@
+import { VerdictCache } from './cache/cache.js';
+import { Listener } from './cache/listener.js';
+import { GuardError, isOutage } from './errors.js';
+import { judgeLocally } from './fail-open.js';
+import { fallbackOf, type GuardOptions, limitsOf, type LocalVerifier } from './options.js';
+import { driverFor } from './redis/detect.js';
+import { Link } from './redis/link.js';
+import { MalformedToken, Router } from './redis/router.js';
+import type {
+  CheckOptions,
+  ConsumeOptions,
+  Explanation,
+  Health,
+  RealmOptions,
+  Verdict,
+} from './types.js';
+import { consumeWords, demandWords, option, toExplanation, toFlag, toVerdict } from './wire.js';
+
+/**
+ * Rejects if the server lacks the module or the realm, or denies the cache its channel.
+ * Resolves during an outage, so that an application can start in one.
+ */
+export function createGuard(options: GuardOptions): Promise<Guard> {
+  return Guard.create(options);
+}
+
+/** `check` and `consume` report an outage in their verdict. The other methods throw it. */
+export class Guard {
+  private readonly link: Link;
+  private readonly router: Router;
+  private readonly realm: string | undefined;
+  private readonly fallback: LocalVerifier | undefined;
+  private readonly cache: VerdictCache | undefined;
+  private readonly listener: Listener | undefined;
+
+  private constructor(options: GuardOptions) {
+    const [driver, limits] = [driverFor(options.client), limitsOf(options)];
+    this.realm = options.realm;
+    this.fallback = fallbackOf(options);
+    this.link = new Link(driver, limits);
+    this.router = new Router(this.link, limits.maxTokenBytes, options.subjectClaim ?? 'sub');
+    this.cache = options.cache ? new VerdictCache(limits) : undefined;
+    this.listener = this.cache && new Listener(driver, this.cache, limits);
+  }
+
+  static async create(options: GuardOptions): Promise<Guard> {
+    const guard = new Guard(options);
+    const [checkFailure, listenFailure] = await Promise.all([
+      guard.router.withToken('JWT.CHECK', '', guard.inRealm({})).catch((error: unknown) => error),
+      guard.listener?.watch(),
+    ]);
+    // A client that only revokes may well be denied JWT.CHECK.
+    const isDenied = checkFailure instanceof GuardError && checkFailure.code === 'NOPERM';
+    for (const failure of [isDenied ? undefined : checkFailure, listenFailure]) {
+      if (failure instanceof Error && !isOutage(failure)) {
+        guard.close();
+        throw failure;
+      }
+    }
+    return guard;
+  }
+
+  /** The whole decision. Throws only on a fault, such as an unknown realm, which means deny. */
+  async check(token: string, options: CheckOptions = {}): Promise<Verdict> {
+    const words = this.inRealm(options, demandWords(options));
+    const ask = (): Promise<Verdict> => this.decide('JWT.CHECK', token, words);
+    const isCacheable = this.cache && typeof token === 'string';
+    const verdict = await (isCacheable ? this.cache.check(token, words, ask) : ask());
+    if (verdict.status !== 'unavailable' || !this.fallback) return verdict;
+    return judgeLocally(this.fallback, token, { ...options, realm: options.realm ?? this.realm });
+  }
+
+  /** Checks and spends a refresh or one-time token. Never cached, and never fails open. */
+  async consume(token: string, options: ConsumeOptions = {}): Promise<Verdict> {
+    const words = this.inRealm(options, consumeWords(options));
+    const verdict = await this.decide('JWT.CONSUME', token, words);
+    if (verdict.status === 'valid' || verdict.status === 'reused') await this.listener?.catchUp();
+    return verdict;
+  }
+
+  /** Returns false if the token, and with `session` its session, was revoked already. */
+  async revoke(
+    token: string,
+    options: RealmOptions & { session?: boolean } = {},
+  ): Promise<boolean> {
+    const words = this.inRealm(options, options.session ? ['SESSION'] : []);
+    return toFlag(await this.written(this.router.withToken('JWT.REVOKE', token, words)));
+  }
+
+  async isRevoked(token: string, options: RealmOptions = {}): Promise<boolean> {
+    return toFlag(await this.router.withToken('JWT.ISREVOKED', token, this.inRealm(options)));
+  }
+
+  /** Acts on an OpenID Connect back-channel logout token. Returns false on a replay. */
+  async logout(logoutToken: string, options: RealmOptions = {}): Promise<boolean> {
+    const reply = this.router.withToken('JWT.LOGOUT', logoutToken, this.inRealm(options));
+    return toFlag(await this.written(reply));
+  }
+
+  async explain(token: string, options: CheckOptions = {}): Promise<Explanation> {
+    const words = this.inRealm(options, demandWords(options));
+    return toExplanation(await this.router.withToken('JWT.EXPLAIN', token, words));
+  }
+
+  /** What an issuer writes into the version claim. */
+  async getVersion(subject: string, options: RealmOptions = {}): Promise<number> {
+    return Number(await this.router.withSubject('JWT.GETVER', subject, this.inRealm(options)));
+  }
+
+  /** Ends all of the subject's tokens. Returns the new version. */
+  async bumpVersion(subject: string, options: RealmOptions = {}): Promise<number> {
+    return Number(await this.write('JWT.BUMPVER', subject, options));
+  }
+
+  /** Imports a version, and never lowers it. Returns the version in force. */
+  async setVersion(subject: string, version: number, options: RealmOptions = {}): Promise<number> {
+    return Number(await this.write('JWT.SETVER', subject, options, [String(version)]));
+  }
+
+  /** Ends the subject's tokens and refuses new ones, for `seconds` or for good. Returns the version. */
+  async ban(subject: string, options: RealmOptions & { seconds?: number } = {}): Promise<number> {
+    return Number(await this.write('JWT.BAN', subject, options, option('EX', options.seconds)));
+  }
+
+  async isBanned(subject: string, options: RealmOptions = {}): Promise<boolean> {
+    return toFlag(await this.router.withSubject('JWT.ISBANNED', subject, this.inRealm(options)));
+  }
+
+  /** Returns whether there was a ban to lift. */
+  async unban(subject: string, options: RealmOptions = {}): Promise<boolean> {
+    return toFlag(await this.write('JWT.UNBAN', subject, options));
+  }
+
+  /** Revokes a token without having it. `exp` is the token's, in Unix seconds. */
+  async revokeId(
+    subject: string,
+    id: string,
+    options: RealmOptions & { exp?: number } = {},
+  ): Promise<boolean> {
+    const words = [id, ...option('EXAT', options.exp)];
+    return toFlag(await this.write('JWT.REVOKEID', subject, options, words));
+  }
+
+  async endSession(subject: string, session: string, options: RealmOptions = {}): Promise<boolean> {
+    return toFlag(await this.write('JWT.ENDSESSION', subject, options, [session]));
+  }
+
+  health(): Health {
+    return {
+      breaker: this.link.hasOpenBreaker ? 'open' : 'closed',
+      cache: this.cache?.isOn ? 'on' : 'off',
+      cachedVerdicts: this.cache?.size ?? 0,
+    };
+  }
+
+  /** Ends the guard's own connections and probes. The client stays open. */
+  close(): void {
+    this.link.close();
+    this.listener?.close();
+  }
+
+  private inRealm({ realm = this.realm }: RealmOptions, words: string[] = []): string[] {
+    return realm === undefined ? words : [...words, 'REALM', realm];
+  }
+
+  private async decide(name: string, token: string, words: string[]): Promise<Verdict> {
+    try {
+      return toVerdict(await this.router.withToken(name, token, words));
+    } catch (error) {
+      if (error instanceof MalformedToken) return { status: 'malformed', detail: error.detail };
+      if (isOutage(error)) return { status: 'unavailable', detail: error.message };
+      throw error;
+    }
+  }
+
+  private write(
+    name: string,
+    subject: string,
+    options: RealmOptions,
+    words?: string[],
+  ): Promise<unknown> {
+    return this.written(this.router.withSubject(name, subject, this.inRealm(options, words)));
+  }
+
+  /** The reply can overtake the event, and the caller's next check must not be a stale hit. */
+  private async written(reply: Promise<unknown>): Promise<unknown> {
+    const value = await reply;
+    await this.listener?.catchUp();
+    return value;
+  }
+}

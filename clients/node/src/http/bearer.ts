@@ -1,0 +1,66 @@
+// Bearer authentication (RFC 6750), apart from any framework.
+
+import type { IncomingMessage } from 'node:http';
+import type { Guard } from '../guard.js';
+import type { Accepted, CheckOptions, Refused } from '../types.js';
+
+/** What an accepted request carries as `request.jwt`. */
+export interface Authentication extends Accepted {
+  readonly token: string;
+}
+
+export type BearerRequest = Pick<IncomingMessage, 'headers'> & { jwt?: Authentication };
+
+export interface BearerOptions extends CheckOptions {
+  /** Gets the detail that the caller does not, for the application's log. */
+  readonly onRefusal?: (verdict: Refused, request: BearerRequest) => void;
+}
+
+export interface Refusal {
+  readonly status: 401 | 503;
+  readonly header: readonly [name: string, value: string];
+  readonly body: Readonly<Record<string, string>>;
+}
+
+const CHALLENGE = 'Bearer realm="api"';
+
+/** Section 3.1: a request without credentials gets no error code in its challenge. */
+const NO_TOKEN: Refusal = {
+  status: 401,
+  header: ['WWW-Authenticate', CHALLENGE],
+  body: { error_description: 'A bearer token is required' },
+};
+
+const OUTAGE: Refusal = {
+  status: 503,
+  header: ['Retry-After', '1'],
+  body: { error: 'temporarily_unavailable', error_description: 'The token cannot be checked now' },
+};
+
+/** The description is fixed text: a verdict's detail quotes the token and the server's settings. */
+function invalidToken(description: string): Refusal {
+  const challenge = `${CHALLENGE}, error="invalid_token", error_description="${description}"`;
+  return {
+    status: 401,
+    header: ['WWW-Authenticate', challenge],
+    body: { error: 'invalid_token', error_description: description },
+  };
+}
+
+/** Sets `request.jwt`, or returns the response that refuses the request. */
+export async function authenticate(
+  guard: Pick<Guard, 'check'>,
+  request: BearerRequest,
+  options: BearerOptions,
+): Promise<Refusal | undefined> {
+  const token = /^Bearer +(.+)/i.exec(request.headers.authorization ?? '')?.[1];
+  if (token === undefined) return NO_TOKEN;
+  const verdict = await guard.check(token, options);
+  if (verdict.status === 'valid') {
+    request.jwt = { ...verdict, token };
+    return undefined;
+  }
+  options.onRefusal?.(verdict, request);
+  if (verdict.status === 'unavailable') return OUTAGE;
+  return invalidToken(verdict.status === 'expired' ? 'The token expired' : 'The token is invalid');
+}

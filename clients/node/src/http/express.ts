@@ -1,0 +1,42 @@
+import type { ServerResponse } from 'node:http';
+import type { Guard } from '../guard.js';
+import {
+  authenticate,
+  type Authentication,
+  type BearerOptions,
+  type BearerRequest,
+} from './bearer.js';
+
+export type { Authentication, BearerOptions, BearerRequest };
+
+declare global {
+  // eslint-disable-next-line @typescript-eslint/no-namespace -- how Express's types are extended
+  namespace Express {
+    interface Request {
+      jwt?: Authentication;
+    }
+  }
+}
+
+export type Middleware = (
+  request: BearerRequest,
+  response: ServerResponse,
+  next: (error?: unknown) => void,
+) => void;
+
+/** Sets `request.jwt`, or answers 401, or 503 in an outage. A fault goes to the error handler. */
+export function requireToken(guard: Pick<Guard, 'check'>, options: BearerOptions = {}): Middleware {
+  return (request, response, next) => {
+    authenticate(guard, request, options)
+      .then((refusal) => {
+        if (!refusal) {
+          next();
+          return;
+        }
+        response.statusCode = refusal.status;
+        response.setHeader(...refusal.header).setHeader('Content-Type', 'application/json');
+        response.end(JSON.stringify(refusal.body));
+      })
+      .catch(next);
+  };
+}

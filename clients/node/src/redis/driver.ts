@@ -1,0 +1,33 @@
+/** A node-redis or ioredis client or cluster client. Loose, so as to fit every version's types. */
+export interface RedisClient {
+  sendCommand(...args: never[]): unknown;
+  duplicate(...args: never[]): unknown;
+}
+
+/** A command's name, the argument that routes it, and the rest. */
+export type Command = [name: string, key: string, ...rest: string[]];
+
+/** A connection of the guard's own. It is closed and replaced rather than reconnected. */
+export interface Subscriber {
+  subscribe(channel: string, onMessage: (message: string) => void): Promise<unknown>;
+  ping(): Promise<unknown>;
+  close(): void;
+}
+
+/** What the guard needs of a client library. A shard is known by its primary's address. */
+export interface Driver {
+  readonly isCluster: boolean;
+  shards(): string[];
+  shardOf(key: string): string;
+  send(command: Command, shard: string): Promise<unknown>;
+  subscriber(shard: string, onLost: () => void): Promise<Subscriber>;
+}
+
+/** A server outside a cluster, or the owner of a slot that the client cannot place. */
+export const UNNAMED_SHARD = '';
+
+export const SINGLE_SERVER = {
+  isCluster: false,
+  shards: (): string[] => [UNNAMED_SHARD],
+  shardOf: (): string => UNNAMED_SHARD,
+};

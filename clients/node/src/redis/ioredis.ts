@@ -1,0 +1,71 @@
+import slotOf from 'cluster-key-slot';
+import { messageOf, unreachable } from '../errors.js';
+import { type Driver, SINGLE_SERVER, type Subscriber, UNNAMED_SHARD } from './driver.js';
+
+export interface IoRedis {
+  readonly options: { host?: string; port?: number };
+  call(...command: string[]): Promise<unknown>;
+  duplicate(overrides: object): IoRedis;
+  connect(): Promise<unknown>;
+  subscribe(channel: string): Promise<unknown>;
+  ping(): Promise<unknown>;
+  on(event: string, listener: (channel: string, message: string) => void): unknown;
+  disconnect(): void;
+}
+
+export interface IoRedisCluster {
+  /** Each slot's addresses, the primary first. */
+  readonly slots: (string[] | undefined)[];
+  nodes(role: 'master'): IoRedis[];
+  call(...command: string[]): Promise<unknown>;
+}
+
+export function ioRedisDriver(client: IoRedis): Driver {
+  return {
+    ...SINGLE_SERVER,
+    send: (command) => client.call(...command),
+    subscriber: (_, onLost) => Promise.resolve(subscriberLike(client, onLost)),
+  };
+}
+
+export function ioRedisClusterDriver(cluster: IoRedisCluster): Driver {
+  const addressOf = ({ options }: IoRedis): string => [options.host, options.port].join(':');
+  const primaryAt = (shard: string): IoRedis | undefined =>
+    cluster.nodes('master').find((node) => addressOf(node) === shard);
+  return {
+    isCluster: true,
+    shards: () => cluster.nodes('master').map(addressOf),
+    shardOf: (key) => cluster.slots[slotOf(Buffer.from(key))]?.[0] ?? UNNAMED_SHARD,
+    // ioredis sends a module's command to a random node, so the guard picks the node. It leaves
+    // the command to ioredis when the slot table is stale, which also mends the table.
+    async send(command, shard) {
+      try {
+        return await (primaryAt(shard) ?? cluster).call(...command);
+      } catch (error) {
+        if (!messageOf(error).startsWith('MOVED ')) throw error;
+        return cluster.call(...command);
+      }
+    },
+    subscriber(shard, onLost) {
+      const primary = primaryAt(shard);
+      return primary
+        ? Promise.resolve(subscriberLike(primary, onLost))
+        : Promise.reject(unreachable(`${shard} has left the cluster`));
+    },
+  };
+}
+
+function subscriberLike(client: IoRedis, onLost: () => void): Subscriber {
+  const connection = client.duplicate({ lazyConnect: true, retryStrategy: null });
+  connection.on('error', onLost);
+  connection.on('close', onLost);
+  return {
+    async subscribe(channel, onMessage) {
+      connection.on('message', (_, message) => onMessage(message));
+      await connection.connect();
+      await connection.subscribe(channel);
+    },
+    ping: () => connection.ping(),
+    close: () => connection.disconnect(),
+  };
+}

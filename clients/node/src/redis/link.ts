@@ -1,0 +1,80 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { GuardError, UNREACHABLE, unreachable } from '../errors.js';
+import type { Limits } from '../options.js';
+import { Deadlines } from './deadlines.js';
+import type { Command, Driver } from './driver.js';
+
+/**
+ * Sends commands under a timeout and a circuit breaker. Each shard has its own breaker, or tokens
+ * aimed at one dead shard would shut off the others. Only silence opens it: an error reply can be
+ * one token's doing, and costs no waiting.
+ */
+export class Link {
+  readonly #deadlines: Deadlines;
+  /** By shard: the commands in a row that went unanswered. */
+  readonly #failures = new Map<string, number>();
+  readonly #open = new Set<string>();
+  #isClosed = false;
+
+  constructor(
+    readonly driver: Driver,
+    private readonly limits: Limits,
+  ) {
+    this.#deadlines = new Deadlines(limits.timeoutMs);
+  }
+
+  get hasOpenBreaker(): boolean {
+    return this.#open.size > 0;
+  }
+
+  async send(command: Command): Promise<unknown> {
+    if (this.#isClosed) throw new TypeError('the guard is closed');
+    const shard = this.driver.shardOf(command[1]);
+    if (this.#open.has(shard)) throw unreachable('the circuit breaker is open');
+    try {
+      const reply = await this.#deadlines.limit(this.driver.send(command, shard));
+      this.#failures.delete(shard);
+      return reply;
+    } catch (error) {
+      if (isSilence(error)) this.#countFailure(shard, command[1]);
+      else this.#failures.delete(shard);
+      throw error;
+    }
+  }
+
+  close(): void {
+    this.#isClosed = true;
+  }
+
+  #countFailure(shard: string, key: string): void {
+    if (this.#open.has(shard)) return;
+    const failures = (this.#failures.get(shard) ?? 0) + 1;
+    this.#failures.set(shard, failures);
+    if (failures >= this.limits.breakerThreshold) void this.#holdOpen(shard, key);
+  }
+
+  /** Probes in the background, so that no request waits to find out. */
+  async #holdOpen(shard: string, key: string): Promise<void> {
+    this.#open.add(shard);
+    // The same tag or subject reaches the slot's owner, which answers `malformed`.
+    const probe: Command = ['JWT.CHECK', /^\{[^}]+\}/.exec(key)?.[0] ?? key];
+    do {
+      await sleep(this.limits.probeIntervalMs, undefined, { ref: false });
+    } while (!this.#isClosed && !(await this.#isAnswered(probe)));
+    this.#open.delete(shard);
+    this.#failures.delete(shard);
+  }
+
+  async #isAnswered(probe: Command): Promise<boolean> {
+    try {
+      await this.#deadlines.limit(this.driver.send(probe, this.driver.shardOf(probe[1])));
+      return true;
+    } catch (error) {
+      return !isSilence(error);
+    }
+  }
+}
+
+function isSilence(error: unknown): boolean {
+  return error instanceof GuardError && error.code === UNREACHABLE;
+}

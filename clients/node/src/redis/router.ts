@@ -1,0 +1,49 @@
+import { GuardError } from '../errors.js';
+import { flawOf, guessTag } from '../token.js';
+import type { Link } from './link.js';
+
+/** Puts the argument that picks the cluster slot first, and keeps harmful arguments off the wire. */
+export class Router {
+  constructor(
+    private readonly link: Link,
+    private readonly maxBytes: number,
+    private readonly subjectClaim: string,
+  ) {}
+
+  /** A flawed token gets the error that the module has for one. */
+  async withToken(name: string, token: string, words: string[]): Promise<unknown> {
+    const flaw = flawOf(token, this.maxBytes);
+    if (flaw !== undefined) throw new MalformedToken(flaw);
+    this.#checkWords(words);
+    const tag = this.link.driver.isCluster ? `{${guessTag(token, this.subjectClaim)}}` : '';
+    try {
+      return await this.link.send([name, tag + token, ...words]);
+    } catch (error) {
+      const isMisrouted = error instanceof GuardError && error.code === 'JWTSLOT';
+      const rightTag = isMisrouted ? /\{[^}]+\}$/.exec(error.message)?.[0] : undefined;
+      if (rightTag === undefined) throw error;
+      return this.link.send([name, rightTag + token, ...words]);
+    }
+  }
+
+  async withSubject(name: string, subject: string, words: string[]): Promise<unknown> {
+    this.#checkWords([subject, ...words]);
+    return this.link.send([name, subject, ...words]);
+  }
+
+  /** ioredis would spread an array, say from a request's body, into further arguments. */
+  #checkWords(words: unknown[]): void {
+    for (const word of words) {
+      if (typeof word !== 'string') throw new TypeError('an argument is not a string');
+      if (word.length > this.maxBytes) {
+        throw new RangeError('an argument is longer than maxTokenBytes');
+      }
+    }
+  }
+}
+
+export class MalformedToken extends GuardError {
+  constructor(readonly detail: string) {
+    super('JWTINVALID', `JWTINVALID malformed: ${detail}`, false);
+  }
+}

@@ -1,0 +1,118 @@
+import assert from 'node:assert/strict';
+import { after, before, describe, it } from 'node:test';
+import slotOf from 'cluster-key-slot';
+import { CLUSTER_LIBRARIES, guardOn } from './support/clients.js';
+import { type Shards, startCluster, subjectOn, untilHealthy } from './support/cluster.js';
+import { forged, token } from './support/tokens.js';
+import { AGELESS, CREDULOUS, expectOutcome, untilOutcome, warm } from './support/verdicts.js';
+import { settlesAtOnce, until } from './support/wait.js';
+
+const ODD_SUBJECTS = ['a{b}c', 'a}b', '{', '{}', '{}{a}', ' zoë 🦀', 'a\r\n\0b', 'x'.repeat(5000)];
+
+for (const library of CLUSTER_LIBRARIES) {
+  describe(library.name, () => {
+    let shards: Shards;
+    before(async () => {
+      shards = await startCluster();
+    });
+    after(() => Promise.all(shards.map((shard) => shard.stop())));
+
+    async function redirections(): Promise<number> {
+      const counts = shards.flatMap((shard) =>
+        ['MOVED', 'JWTSLOT'].map((code) => shard.info('errorstats', `errorstat_${code}:count=`)),
+      );
+      return (await Promise.all(counts)).reduce((sum, count) => sum + count);
+    }
+
+    it("sends each command straight to its subject's shard", async (t) => {
+      const guard = await guardOn(t, library, shards[0]);
+      const earlier = await redirections();
+      for (const [index, shard] of shards.entries()) {
+        const sub = subjectOn(index);
+        const presented = token({ sub, jti: 'one' });
+        await expectOutcome(guard, presented, 'redis');
+        await guard.revoke(presented);
+        assert.equal(await shard.call('EXISTS', `jwt-blacklist:{${sub}}one`), 1);
+        await expectOutcome(guard, presented, 'revoked');
+        assert.equal(await guard.ban(sub), 1);
+        await expectOutcome(guard, token({ sub }), 'banned');
+      }
+      await expectOutcome(guard, token({ sub: undefined }), 'redis');
+      await expectOutcome(guard, token({ sub: 42 }), 'redis');
+      assert.equal(await redirections(), earlier);
+    });
+
+    it('learns from the server the tag that it cannot guess', async (t) => {
+      const guard = await guardOn(t, library, shards[0], CREDULOUS);
+      const nameless = { sub: undefined, jti: undefined };
+      for (const claims of [...ODD_SUBJECTS.map((sub) => ({ sub })), { sub: [1] }, nameless]) {
+        const presented = token(claims);
+        await expectOutcome(guard, presented, 'redis');
+        await guard.revoke(presented);
+        await expectOutcome(guard, presented, 'revoked');
+      }
+      const misled = await guardOn(t, library, shards[0], { subjectClaim: 'sid' });
+      await expectOutcome(misled, token(), 'redis');
+    });
+
+    it('takes no token or subject for an outage', async (t) => {
+      const guard = await guardOn(t, library, shards[0], CREDULOUS);
+      for (const sub of [...ODD_SUBJECTS, '', '\ud800', '\udc00x']) {
+        await expectOutcome(guard, forged({ sub }), 'bad-signature');
+        const answer = await guard.getVersion(sub).catch((error: unknown) => error);
+        assert.ok(answer === 0 || (answer as { isOutage?: boolean }).isOutage === false, sub);
+      }
+      await expectOutcome(guard, `{elsewhere}${token()}`, 'malformed');
+    });
+
+    it('hears the events of every shard', async (t) => {
+      const guard = await guardOn(t, library, shards[0], AGELESS);
+      for (const [index, shard] of shards.entries()) {
+        const sub = subjectOn(index);
+        const presented = await warm(guard, token({ sub }));
+        await shard.call('JWT.BUMPVER', sub);
+        await untilOutcome(guard, presented, 'stale-version');
+      }
+    });
+
+    for (const [fail, mend] of [
+      ['freeze', 'thaw'],
+      ['kill', 'run'],
+    ] as const) {
+      it(`confines an outage to its shard: ${fail}`, async (t) => {
+        const guard = await guardOn(t, library, shards[0], { ...AGELESS, timeoutMs: 400 });
+        const [stranded, served] = [token({ sub: subjectOn(2) }), token({ sub: subjectOn(1) })];
+        await warm(guard, stranded);
+        await shards[2][fail]();
+        await until('the breaker opens', async () => {
+          await guard.check(stranded);
+          return guard.health().breaker === 'open';
+        });
+        assert.ok(await settlesAtOnce(expectOutcome(guard, stranded, 'unavailable')));
+        assert.equal((await guard.check(served)).status, 'valid');
+
+        await shards[2][mend]();
+        await untilHealthy(shards);
+        await warm(guard, stranded);
+      });
+    }
+
+    it('is unavailable for a slot while it moves, and follows it afterwards', async (t) => {
+      const guard = await guardOn(t, library, shards[0]);
+      const [source, target] = shards;
+      const sub = subjectOn(0);
+      const [slot, presented] = [slotOf(sub), token({ sub })];
+      const sourceId = String(await source.call('CLUSTER', 'MYID'));
+      const targetId = String(await target.call('CLUSTER', 'MYID'));
+      await target.call('CLUSTER', 'SETSLOT', slot, 'IMPORTING', sourceId);
+      await source.call('CLUSTER', 'SETSLOT', slot, 'MIGRATING', targetId);
+      await expectOutcome(guard, presented, 'unavailable');
+      assert.equal(guard.health().breaker, 'closed');
+
+      for (const shard of [target, source]) {
+        await shard.call('CLUSTER', 'SETSLOT', slot, 'NODE', targetId);
+      }
+      await expectOutcome(guard, presented, 'redis');
+    });
+  });
+}

@@ -1,0 +1,90 @@
+// What an event drops. Verdicts here never grow too old, so only an event can end one.
+
+import assert from 'node:assert/strict';
+import { describe, it } from 'node:test';
+import { guardOn, ioRedis, nodeRedis, serverFor } from './support/clients.js';
+import { logoutToken, now, signText, token } from './support/tokens.js';
+import { AGELESS, expectOutcome, untilOutcome, warm } from './support/verdicts.js';
+import { until } from './support/wait.js';
+
+const ALICE = { sub: 'alice', jti: 'one', sid: 'phone' };
+const sameSession = token({ sid: 'phone' });
+const sameSubject = token({ sub: 'alice' });
+
+const WRITES: Record<string, [status: string, ...commands: [string, ...string[]][]]> = {
+  'a revocation': ['revoked', ['JWT.REVOKE', token({ jti: 'one' })]],
+  'a revocation by id': ['revoked', ['JWT.REVOKEID', 'someone', 'one']],
+  'a revocation with its session': ['revoked', ['JWT.REVOKE', sameSession, 'SESSION']],
+  'the end of a session': ['revoked', ['JWT.ENDSESSION', 'someone', 'phone']],
+  'a bump': ['stale-version', ['JWT.BUMPVER', 'alice']],
+  'an imported version': ['stale-version', ['JWT.SETVER', 'alice', '3']],
+  'a ban': ['banned', ['JWT.BAN', 'alice']],
+  'a consumption': ['revoked', ['JWT.CONSUME', token({ jti: 'one' })]],
+  'a logout of the session': ['revoked', ['JWT.LOGOUT', logoutToken({ sid: 'phone' })]],
+  'a logout of the subject': [
+    'stale-version',
+    ['JWT.LOGOUT', logoutToken({ sub: 'alice', sid: undefined })],
+  ],
+  'a reuse that ends the session': [
+    'revoked',
+    ['JWT.CONSUME', sameSession],
+    ['JWT.CONSUME', sameSession],
+  ],
+  'a reuse that ends the subject': [
+    'stale-version',
+    ['JWT.CONSUME', sameSubject],
+    ['JWT.CONSUME', sameSubject, 'ONREUSE', 'SUBJECT'],
+  ],
+};
+
+describe('events', () => {
+  for (const [name, [status, ...commands]] of Object.entries(WRITES)) {
+    it(`${name} drops what it covers, and no more`, async (t) => {
+      const server = await serverFor(t);
+      for (const command of commands.slice(0, -1)) await server.call(...command);
+      const guard = await guardOn(t, nodeRedis(3), server, AGELESS);
+      const [covered, bystander] = [await warm(guard, token(ALICE)), await warm(guard, token())];
+      for (const command of commands.slice(-1)) await server.call(...command);
+      await untilOutcome(guard, covered, status);
+      await expectOutcome(guard, bystander, 'cache');
+    });
+  }
+
+  it('finds a token without an id by its hash', async (t) => {
+    const server = await serverFor(t);
+    const guard = await guardOn(t, ioRedis(3), server, AGELESS);
+    const nameless = await warm(guard, signText(`{"iat":${now()}}`));
+    await server.call('JWT.REVOKE', nameless);
+    await untilOutcome(guard, nameless, 'revoked');
+  });
+
+  it('finds a subject under any claim name, in any JSON spelling', async (t) => {
+    const server = await serverFor(t, 'jwt.subject-claim __proto__');
+    const guard = await guardOn(t, ioRedis(3), server, AGELESS);
+    const values = ['42', '12345678901234567890123', '1.50', '-0', '1E3', '1e999', 'true'];
+    for (const json of [...values, '{ "b": 1, "2": "\\u0061" }', '[1, 2]', '"\\u00e9"', '"1.0"']) {
+      const presented = await warm(guard, signText(`{"__proto__": ${json}, "iat": ${now()}}`));
+      await server.call('JWT.BAN', json.startsWith('"') ? (JSON.parse(json) as string) : json);
+      await untilOutcome(guard, presented, 'banned');
+    }
+  });
+
+  it('empties the cache on an event that it cannot read', async (t) => {
+    const server = await serverFor(t);
+    const guard = await guardOn(t, ioRedis(3), server, AGELESS);
+    for (const message of ['garbage', 'null', '{"event":"new"}', '{"event":"bump","subject":7}']) {
+      await warm(guard, token());
+      await server.call('PUBLISH', 'jwt-events', message);
+      await until(`${message} empties the cache`, () => guard.health().cachedVerdicts === 0);
+    }
+  });
+
+  it('keeps the cache on an eviction', async (t) => {
+    const server = await serverFor(t, 'jwt.max-entries 1', 'jwt.when-full evict');
+    const guard = await guardOn(t, nodeRedis(3), server, AGELESS);
+    const [bystander, evicted] = [await warm(guard, token()), token()];
+    for (const presented of [evicted, token()]) await guard.revoke(presented);
+    assert.equal(await guard.isRevoked(evicted), false);
+    await expectOutcome(guard, bystander, 'cache');
+  });
+});

@@ -1,0 +1,107 @@
+import assert from 'node:assert/strict';
+import { type ChildProcess, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { cpSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { after, before, describe, it } from 'node:test';
+import { lend, projectWithPackage } from './support/project.js';
+import { freePort, HOST, REPOSITORY, Server } from './support/server.js';
+import { until } from './support/wait.js';
+
+interface Tokens {
+  access: string;
+  refresh: string;
+}
+
+describe('the Express example', () => {
+  let server: Server, project: string, origin: string, app: ChildProcess | undefined;
+
+  before(async () => {
+    [server, project] = [await Server.start(), await projectWithPackage()];
+    lend(project, 'express', 'jsonwebtoken', 'redis');
+    cpSync(join(REPOSITORY, 'examples/express'), project, {
+      recursive: true,
+      filter: (path) => !path.endsWith('node_modules'),
+    });
+    const env = {
+      PORT: String(await freePort()),
+      REDIS_URL: `redis://${HOST}:${server.port}`,
+      JWT_SECRET_FILE: join(server.directory, 'secret'),
+    };
+    origin = `http://${HOST}:${env.PORT}`;
+    app = spawn(process.execPath, ['server.js'], { cwd: project, env, stdio: 'inherit' });
+    await until('the example listens', async () => (await me('')) === 401);
+  });
+  after(async () => {
+    app?.kill();
+    await server.stop();
+    rmSync(project, { recursive: true });
+  });
+
+  const post = (path: string, body: object, bearer = ''): Promise<Response> =>
+    fetch(origin + path, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', authorization: `Bearer ${bearer}` },
+      body: JSON.stringify(body),
+    });
+  const statusOf = async (...request: Parameters<typeof post>): Promise<number> =>
+    (await post(...request)).status;
+  const tokensFrom = async (path: string, body: object): Promise<Tokens> =>
+    (await (await post(path, body)).json()) as Tokens;
+  const me = async (bearer: string): Promise<number> =>
+    (await fetch(`${origin}/me`, { headers: { authorization: `Bearer ${bearer}` } })).status;
+
+  async function signUp(): Promise<{ name: string; password: string }> {
+    const account = { name: randomUUID(), password: randomUUID() };
+    assert.equal(await statusOf('/signup', account), 201);
+    return account;
+  }
+
+  it('logs in only with the password, and not when banned', async () => {
+    const account = await signUp();
+    assert.equal(await statusOf('/signup', account), 409);
+    assert.equal(await statusOf('/login', { ...account, name: ['a'] }), 400);
+    assert.equal(await statusOf('/login', { ...account, password: 'wrong' }), 401);
+    assert.equal(await me((await tokensFrom('/login', account)).access), 200);
+    await server.call('JWT.BAN', account.name);
+    assert.equal(await statusOf('/login', account), 403);
+  });
+
+  it('keeps the two kinds of token apart', async () => {
+    const { access, refresh } = await tokensFrom('/login', await signUp());
+    assert.deepEqual(
+      [await me(refresh), await statusOf('/refresh', { refresh: access })],
+      [401, 401],
+    );
+  });
+
+  it('rotates the refresh token, and ends the session on a replay', async () => {
+    const first = await tokensFrom('/login', await signUp());
+    const second = await tokensFrom('/refresh', first);
+    assert.equal(await me(second.access), 200);
+    assert.equal(await statusOf('/refresh', first), 401);
+    assert.deepEqual([await me(second.access), await statusOf('/refresh', second)], [401, 401]);
+  });
+
+  it('logs one device out, and all of them on a new password', async () => {
+    const account = await signUp();
+    const login = (): Promise<Tokens> => tokensFrom('/login', account);
+    const [phone, laptop, tablet] = [await login(), await login(), await login()];
+    assert.equal(await statusOf('/logout', {}, phone.access), 204);
+    assert.deepEqual([await me(phone.access), await statusOf('/refresh', phone)], [401, 401]);
+    assert.equal(await me(tablet.access), 200);
+
+    account.password = randomUUID();
+    assert.equal(await statusOf('/password', account, laptop.access), 204);
+    assert.deepEqual([await me(tablet.access), await statusOf('/refresh', tablet)], [401, 401]);
+    assert.equal(await me((await tokensFrom('/refresh', await login())).access), 200);
+  });
+
+  it('answers 503 without Redis', async () => {
+    const account = await signUp();
+    const tokens = await tokensFrom('/login', account);
+    await server.kill();
+    const statuses = [statusOf('/login', account), statusOf('/refresh', tokens), me(tokens.access)];
+    assert.deepEqual(await Promise.all(statuses), [503, 503, 503]);
+  });
+});

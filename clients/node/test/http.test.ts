@@ -1,0 +1,116 @@
+import 'reflect-metadata';
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import type { Server as HttpServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { describe, it, type TestContext } from 'node:test';
+import { Controller, Get, Logger, Module, Req, UseGuards } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import express from 'express';
+import { type BearerOptions, type BearerRequest, requireToken } from '../src/http/express.js';
+import { JwtGuard, REDIS_JWT_GUARD } from '../src/http/nest.js';
+import type { Guard } from '../src/index.js';
+import { guardOn, nodeRedis, serverFor } from './support/clients.js';
+import { HOST, type Server } from './support/server.js';
+import { now, token } from './support/tokens.js';
+
+async function expressApp(guard: Guard, options: BearerOptions): Promise<HttpServer> {
+  const app = express().set('env', 'test');
+  app.get('/', requireToken(guard, options), (request, response) => {
+    response.json(request.jwt);
+  });
+  const listener = app.listen(0, HOST);
+  await once(listener, 'listening');
+  return listener;
+}
+
+async function nestApp(guard: Guard, options: BearerOptions): Promise<HttpServer> {
+  @Controller()
+  class Profile {
+    @Get()
+    @UseGuards(JwtGuard(options))
+    show(@Req() request: BearerRequest): unknown {
+      return request.jwt;
+    }
+  }
+  @Module({ controllers: [Profile], providers: [{ provide: REDIS_JWT_GUARD, useValue: guard }] })
+  class App {}
+
+  Logger.overrideLogger(false);
+  const app = await NestFactory.create(App);
+  return (await app.listen(0, HOST)) as HttpServer;
+}
+
+type Fetch = (authorization?: string) => Promise<Response>;
+
+for (const [framework, listen] of Object.entries({ Express: expressApp, NestJS: nestApp })) {
+  async function start(t: TestContext, options: BearerOptions = {}): Promise<[Fetch, Server]> {
+    const server = await serverFor(t);
+    const app = await listen(await guardOn(t, nodeRedis(3), server, { timeoutMs: 1000 }), options);
+    t.after(() => app.close().closeAllConnections());
+    const url = `http://${HOST}:${(app.address() as AddressInfo).port}/`;
+    return [
+      (authorization) => fetch(url, { headers: authorization ? { authorization } : {} }),
+      server,
+    ];
+  }
+
+  const challengeOf = (response: Response): [number, string | null] => [
+    response.status,
+    response.headers.get('www-authenticate'),
+  ];
+  const invalid = (description: string): [number, string] => [
+    401,
+    `Bearer realm="api", error="invalid_token", error_description="${description}"`,
+  ];
+
+  describe(framework, () => {
+    it('gives the handler the token and its claims, until it is revoked', async (t) => {
+      const [get, server] = await start(t);
+      const presented = token({ sub: 'alice' });
+      const jwt = (await (await get(`bearer ${presented}`)).json()) as BearerRequest['jwt'];
+      assert.deepEqual([jwt?.token, jwt?.claims.sub], [presented, 'alice']);
+      await server.call('JWT.REVOKE', presented);
+      const refused = await get(`Bearer ${presented}`);
+      assert.deepEqual(challengeOf(refused), invalid('The token is invalid'));
+    });
+
+    it('challenges a request without a bearer token, with no error code', async (t) => {
+      const [get] = await start(t);
+      for (const authorization of [undefined, 'Basic YTpi', 'Bearer']) {
+        assert.deepEqual(challengeOf(await get(authorization)), [401, 'Bearer realm="api"']);
+      }
+    });
+
+    it('tells the caller of an expiry', async (t) => {
+      const [get] = await start(t);
+      const response = await get(`Bearer ${token({ exp: now() - 5 })}`);
+      assert.deepEqual(challengeOf(response), invalid('The token expired'));
+    });
+
+    it('gives the detail to the application, and not to the caller', async (t) => {
+      const details: string[] = [];
+      const [get] = await start(t, {
+        claims: { role: 'auditor' },
+        onRefusal: ({ detail }) => details.push(detail),
+      });
+      const response = await get(`Bearer ${token({ role: '"\r\n🦀' })}`);
+      assert.deepEqual(challengeOf(response), invalid('The token is invalid'));
+      assert.doesNotMatch(await response.text(), /auditor/);
+      assert.match(details.join(), /auditor/);
+    });
+
+    it('answers 503 in an outage', async (t) => {
+      const [get, server] = await start(t);
+      await server.kill();
+      const response = await get(`Bearer ${token()}`);
+      assert.deepEqual(challengeOf(response), [503, null]);
+      assert.equal(response.headers.get('retry-after'), '1');
+    });
+
+    it('answers 500 on a fault', async (t) => {
+      const [get] = await start(t, { realm: 'typo' });
+      assert.equal((await get(`Bearer ${token()}`)).status, 500);
+    });
+  });
+}
