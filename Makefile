@@ -1,0 +1,69 @@
+PREFIX ?= /usr/local
+MODULE := target/release/libredis_jwt.so
+PYTHON := examples/fastapi/.venv/bin
+
+# The tests and the benchmark start servers of their own, from this binary and with this module.
+export JWT_TEST_SERVER ?= redis-server
+export JWT_TEST_MODULE := $(abspath $(MODULE))
+
+.PHONY: build demo run test test-module test-node test-python lint bench fuzz package install
+
+build:
+	@scripts/setup build
+	cargo build --release --locked
+
+demo run: %: build
+	@scripts/setup server
+	@scripts/$@ $(MODULE)
+
+test: test-module test-node test-python
+
+test-module: build
+	@scripts/setup server
+	cargo test --locked -- --test-threads 4
+
+test-node: build clients/node/node_modules
+	@scripts/setup server
+	cd clients/node && npm test
+
+test-python: build $(PYTHON)/pytest
+	@scripts/setup server
+	cd examples/fastapi && .venv/bin/pytest
+
+lint: clients/node/node_modules $(PYTHON)/pytest
+	@scripts/setup build lint
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cd clients/node && npm run lint
+	cd examples/fastapi && .venv/bin/ruff check && .venv/bin/ruff format --check && .venv/bin/mypy auth.py main.py
+	shellcheck --external-sources .ci/run fuzz/run scripts/*
+	luacheck --quiet --std lua51 --read-globals redis cjson KEYS ARGV -- examples/lua
+
+bench: build clients/node/node_modules
+	@scripts/setup server
+	cargo run --locked --profile bench-driver --package bench
+	cd clients/node && npm run --silent bench
+
+fuzz:
+	@scripts/setup build fuzz
+	fuzz/run
+
+package: build
+	scripts/package $(MODULE)
+
+# Builds only if there is no module yet, so that `make && sudo make install` needs no Rust for root.
+install:
+	test -f $(MODULE) || $(MAKE) build
+	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/lib/redis/modules' $(MODULE)
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/redis-jwt' redis.conf.example LICENSE-*
+
+clients/node/node_modules: clients/node/package-lock.json
+	@scripts/setup node
+	cd clients/node && npm ci --no-audit --no-fund
+	touch $@
+
+$(PYTHON)/pytest: examples/fastapi/requirements.txt examples/fastapi/requirements-dev.txt
+	@scripts/setup python
+	python3 -m venv examples/fastapi/.venv
+	$(PYTHON)/pip install --quiet -r examples/fastapi/requirements-dev.txt
+	touch $@
