@@ -14,6 +14,7 @@ mod key_forms;
 mod key_urls;
 mod logout;
 mod memory;
+mod model;
 mod persistence;
 mod properties;
 mod realms;
