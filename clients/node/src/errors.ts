@@ -33,7 +33,7 @@ export function isOutage(error: unknown): error is GuardError {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  return error instanceof Error ? error.message || error.constructor.name : String(error);
 }
 
 /** The library's error is not kept as the cause: ioredis attaches the arguments to it. */

@@ -2,7 +2,13 @@ import assert from 'node:assert/strict';
 import { after, before, describe, it } from 'node:test';
 import slotOf from 'cluster-key-slot';
 import { CLUSTER_LIBRARIES, guardOn } from './support/clients.js';
-import { type Shards, startCluster, subjectOn, untilHealthy } from './support/cluster.js';
+import {
+  type Shards,
+  startCluster,
+  startReplica,
+  subjectOn,
+  untilHealthy,
+} from './support/cluster.js';
 import { forged, token } from './support/tokens.js';
 import { AGELESS, CREDULOUS, expectOutcome, untilOutcome, warm } from './support/verdicts.js';
 import { settlesAtOnce, until } from './support/wait.js';
@@ -113,6 +119,20 @@ for (const library of CLUSTER_LIBRARIES) {
         await shard.call('CLUSTER', 'SETSLOT', slot, 'NODE', targetId);
       }
       await expectOutcome(guard, presented, 'redis');
+    });
+
+    it('follows a failover, with its events', async (t) => {
+      const replica = await startReplica(shards, shards[2]);
+      t.after(() => replica.stop());
+      const guard = await guardOn(t, library, shards[0], { ...AGELESS, timeoutMs: 400 });
+      const sub = subjectOn(2);
+      await warm(guard, token({ sub }));
+      await shards[2].kill();
+      await replica.call('CLUSTER', 'FAILOVER', 'TAKEOVER');
+
+      const presented = await warm(guard, token({ sub }));
+      await replica.call('JWT.BAN', sub);
+      await untilOutcome(guard, presented, 'banned');
     });
   });
 }

@@ -22,9 +22,9 @@ export function driverFor(client: unknown): Driver {
       ? ioRedisClusterDriver(client as IoRedisCluster)
       : ioRedisDriver(client as IoRedis);
   }
-  if (!has('sendCommand') || !has('duplicate') || has('getMasterNode')) {
+  if (!has('withTypeMapping') || !has('duplicate') || has('getMasterNode')) {
     throw new TypeError(
-      "client must come from node-redis's createClient or createCluster, or from ioredis",
+      'client must come from ioredis, or from createClient or createCluster of node-redis 5 or later',
     );
   }
   // It would look like an outage without end.

@@ -5,7 +5,8 @@ import { type Driver, SINGLE_SERVER, type Subscriber, UNNAMED_SHARD } from './dr
 export interface NodeRedis {
   readonly isOpen: boolean;
   readonly options?: { socket?: object };
-  sendCommand(args: string[], options: object): Promise<unknown>;
+  sendCommand(args: string[]): Promise<unknown>;
+  withTypeMapping(mapping: object): this;
   duplicate(overrides: object): NodeRedis;
   connect(): Promise<unknown>;
   subscribe(channel: string, listener: (message: string) => void): Promise<unknown>;
@@ -21,22 +22,23 @@ interface Primary {
 export interface NodeRedisCluster {
   readonly masters: Primary[];
   readonly slots: ({ master: Primary } | undefined)[];
-  sendCommand(key: Buffer, isReadonly: boolean, args: string[], options: object): Promise<unknown>;
+  sendCommand(key: Buffer, isReadonly: boolean, args: string[]): Promise<unknown>;
+  withTypeMapping(mapping: object): this;
   nodeClient(node: Primary): NodeRedis | Promise<NodeRedis>;
 }
 
-/** The guard times its commands itself, and reads replies in their default types. */
-const COMMAND_OPTIONS = { timeout: undefined, typeMapping: undefined };
-
 export function nodeRedisDriver(client: NodeRedis): Driver {
+  // Replies in their default types, whatever the application maps them to.
+  const plain = client.withTypeMapping({});
   return {
     ...SINGLE_SERVER,
-    send: (command) => client.sendCommand(command, COMMAND_OPTIONS),
+    send: (command) => plain.sendCommand(command),
     subscriber: (_, onLost) => Promise.resolve(subscriberLike(client, onLost)),
   };
 }
 
 export function nodeRedisClusterDriver(cluster: NodeRedisCluster): Driver {
+  const plain = cluster.withTypeMapping({});
   return {
     isCluster: true,
     shards: () => cluster.masters.map((primary) => primary.address),
@@ -45,7 +47,7 @@ export function nodeRedisClusterDriver(cluster: NodeRedisCluster): Driver {
       // The library's own error for this is a TypeError, which is not taken for an outage.
       if (shard === UNNAMED_SHARD) throw unreachable('the client knows no node for the slot');
       // Never read-only, since a cluster's replicas refuse to decide.
-      return cluster.sendCommand(Buffer.from(command[1]), false, command, COMMAND_OPTIONS);
+      return plain.sendCommand(Buffer.from(command[1]), false, command);
     },
     async subscriber(shard, onLost) {
       const primary = cluster.masters.find(({ address }) => address === shard);

@@ -8,11 +8,15 @@ const SLOTS_PER_SHARD = Math.ceil(SLOTS / 3);
 
 export type Shards = [Server, Server, Server];
 
+async function startNode(): Promise<[node: Server, busPort: number]> {
+  const busPort = await freePort();
+  return [await Server.start('cluster-enabled yes', `cluster-port ${busPort}`), busPort];
+}
+
 export async function startCluster(): Promise<Shards> {
   const shards: Server[] = [];
   for (let first = 0; first < SLOTS; first += SLOTS_PER_SHARD) {
-    const busPort = await freePort();
-    const shard = await Server.start('cluster-enabled yes', `cluster-port ${busPort}`);
+    const [shard, busPort] = await startNode();
     const last = Math.min(first + SLOTS_PER_SHARD, SLOTS) - 1;
     await shard.call('CLUSTER', 'ADDSLOTSRANGE', first, last);
     for (const other of shards) await other.call('CLUSTER', 'MEET', HOST, shard.port, busPort);
@@ -20,6 +24,23 @@ export async function startCluster(): Promise<Shards> {
   }
   await untilHealthy(shards);
   return shards as Shards;
+}
+
+/** Returns once the replica has the primary's data. */
+export async function startReplica(shards: Shards, primary: Server): Promise<Server> {
+  const [replica, busPort] = await startNode();
+  const primaryId = String(await primary.call('CLUSTER', 'MYID'));
+  await primary.call('CONFIG', 'SET', 'repl-diskless-sync-delay', 0);
+  for (const shard of shards) await shard.call('CLUSTER', 'MEET', HOST, replica.port, busPort);
+  await until(
+    'the replica follows',
+    async () => (await replica.call('CLUSTER', 'REPLICATE', primaryId)) === 'OK',
+  );
+  await until('the replica is in step', async () =>
+    String(await replica.call('INFO', 'replication')).includes('master_link_status:up'),
+  );
+  await untilHealthy([replica]);
+  return replica;
 }
 
 export async function untilHealthy(shards: Server[]): Promise<void> {
