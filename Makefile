@@ -41,7 +41,7 @@ lint: clients/node/node_modules $(PYTHON)/pytest
 
 bench: build clients/node/node_modules
 	@scripts/setup server
-	cargo run --locked --profile bench-driver --package bench
+	cargo run --locked --release --package bench
 	cd clients/node && npm run --silent bench
 
 fuzz:

@@ -1,0 +1,39 @@
+//! Measures the module beside its peers. Progress goes to stderr, and Markdown to stdout.
+//!
+//! The arguments name the parts to run. Without any, all run.
+
+mod chart;
+mod checks;
+mod load;
+mod report;
+mod rounds;
+mod scale;
+mod servers;
+mod tax;
+mod tokens;
+mod workers;
+
+use std::{env, process};
+
+use report::Targets;
+
+type Part = fn(&mut Targets);
+
+const PARTS: [(&str, Part); 4] =
+    [("checks", checks::run), ("scale", scale::run), ("workers", workers::run), ("tax", tax::run)];
+
+fn main() {
+    let (wanted, names): (Vec<_>, _) = (env::args().skip(1).collect(), PARTS.map(|(name, _)| name));
+    if !wanted.iter().all(|name| names.contains(&name.as_str())) {
+        eprintln!("The parts are: {}", names.join(", "));
+        process::exit(2);
+    }
+    println!("{}", servers::description());
+    let mut targets = Targets::default();
+    for (name, run) in PARTS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            run(&mut targets);
+        }
+    }
+    targets.print();
+}

@@ -1,0 +1,82 @@
+//! What handing a slow signature to a worker costs, and what it buys.
+
+use std::thread;
+
+use testkit::{Server, Signer, forged};
+
+use crate::load::{Exchange, Load, PIPELINE};
+use crate::report::{Targets, print_table, progress, rounded};
+use crate::rounds::{CPU, Contender, Figure, Sample, Series, TURN, compete, quantile, sending};
+use crate::{servers, tokens};
+
+const CONNECTIONS: usize = 32;
+const MAIN_THREAD: Figure = |sample| sample.main_thread_cpu;
+
+pub fn run(targets: &mut Targets) {
+    progress("handing signatures to workers");
+    let both = ["cache-size 0 workers 0", "cache-size 0"]
+        .map(|settings| servers::with_revocations(0, settings));
+    let mut rows = Vec::new();
+    let mut add_row = |load: String, [inline, handed]: &[Series; 2]| {
+        let cpu = [inline.median(CPU), handed.median(MAIN_THREAD), handed.median(CPU)];
+        let ratio = format!("{}×", rounded(handed.ratio(CPU, &[inline])));
+        rows.push([&[load], &cpu.map(rounded)[..], &[ratio]].concat());
+    };
+    for algorithm in ["ES256", "EdDSA"] {
+        let signer = Signer::new(algorithm);
+        let checks = tokens::checks(&tokens::issue(&signer, 200));
+        both.iter().for_each(|server| servers::trust(server, &signer));
+        let pipelined =
+            compete(9, both.each_ref().map(|server| sending(server, &checks, PIPELINE)));
+        add_row(format!("{algorithm}, one pipelining connection"), &pipelined);
+        let crowded = compete(9, both.each_ref().map(|server| crowd(server, &checks)));
+        add_row(format!("{algorithm}, {CONNECTIONS} connections"), &crowded);
+    }
+
+    progress("sending forged ES384 tokens");
+    let signer = Signer::new("ES384");
+    both.iter().for_each(|server| servers::trust(server, &signer));
+    let forgery = forged(&tokens::Token::new(&signer, 0).text);
+    let refusal = both[0].check(&forgery);
+    let detail = refusal.strip_prefix("bad-signature ").expect("the forgery is refused");
+    let flood = [Exchange::verdict(&forgery, "bad-signature", detail)];
+    let flooded = compete(9, both.each_ref().map(|server| crowd(server, &flood)));
+    add_row(format!("Forged ES384, {CONNECTIONS} connections"), &flooded);
+    let share = flooded[1].median(|sample| sample.main_thread_cpu / sample.cpu);
+    targets.at_most("The main thread's share under forged ES384 tokens", share * 100.0, 25.0, "%");
+
+    let header = ["Cache off", "`workers 0`", "Workers: main thread", "Workers: all", "Ratio"];
+    print_table("Workers, in µs of CPU per check", &header, &rows);
+    let [inline, handed] = both.each_ref().map(|server| rounded(bystander_millis(server, &flood)));
+    println!(
+        "\nUnder the forged tokens, another client's `GET` takes {handed} ms at the median, and \
+         {inline} ms with `workers 0`."
+    );
+}
+
+/// Many connections at once, each with one command in flight.
+fn crowd<'a>(server: &'a Server, commands: &[Exchange]) -> Contender<'a> {
+    let mut loads: Vec<_> = (0..CONNECTIONS).map(|_| Load::new(server, commands, 1)).collect();
+    Box::new(move || {
+        Sample::take(server, || {
+            thread::scope(|scope| {
+                let runs: Vec<_> =
+                    loads.iter_mut().map(|load| scope.spawn(|| load.run_for(3 * TURN))).collect();
+                runs.into_iter().map(|run| run.join().unwrap()).collect()
+            })
+        })
+    })
+}
+
+fn bystander_millis(server: &Server, flood: &[Exchange]) -> f64 {
+    let mut bystander = Load::new(server, &[Exchange::new(&["GET", "absent"], "$-1\r\n")], 1);
+    let mut flood = crowd(server, flood);
+    thread::scope(|scope| {
+        let run = scope.spawn(|| {
+            thread::sleep(TURN / 2);
+            bystander.run_for(2 * TURN)
+        });
+        flood();
+        quantile(&mut run.join().unwrap().latencies, 0.5) / 1000.0
+    })
+}
