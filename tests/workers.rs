@@ -67,7 +67,7 @@ fn only_a_cold_and_slow_signature_goes_to_a_worker() {
 
 #[test]
 fn pipelined_replies_keep_their_order() {
-    let signer = Signer::new("ES256");
+    let signer = Signer::new("ES384");
     let server = Setup::trusting(&signer).start();
     let commands = (0..100).flat_map(|n| {
         let token = signer.token(json!({"n": n}));

@@ -40,8 +40,8 @@ pub fn run(targets: &mut Targets) {
     let servers = Servers {
         usual: start(""),
         unfiltered: start("bloom-capacity 0"),
-        cold: start("cache-size 0 workers 0"),
-        cold_unfiltered: start("cache-size 0 workers 0 bloom-capacity 0"),
+        cold: start("cache-size 0"),
+        cold_unfiltered: start("cache-size 0 bloom-capacity 0"),
     };
     let (mut pipelined, mut single, mut bars) = (Vec::new(), Vec::new(), Vec::new());
     for algorithm in ["HS256", "RS256", "ES256", "EdDSA"] {

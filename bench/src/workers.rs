@@ -22,30 +22,25 @@ pub fn run(targets: &mut Targets) {
         let ratio = format!("{}×", rounded(handed.ratio(CPU, &[inline])));
         rows.push([&[load], &cpu.map(rounded)[..], &[ratio]].concat());
     };
-    for algorithm in ["ES256", "EdDSA"] {
-        let signer = Signer::new(algorithm);
-        let checks = tokens::checks(&tokens::issue(&signer, 200));
-        both.iter().for_each(|server| servers::trust(server, &signer));
-        let pipelined =
-            compete(9, both.each_ref().map(|server| sending(server, &checks, PIPELINE)));
-        add_row(format!("{algorithm}, one pipelining connection"), &pipelined);
-        let crowded = compete(9, both.each_ref().map(|server| crowd(server, &checks)));
-        add_row(format!("{algorithm}, {CONNECTIONS} connections"), &crowded);
-    }
-
-    progress("sending forged ES384 tokens");
     let signer = Signer::new("ES384");
     both.iter().for_each(|server| servers::trust(server, &signer));
+    let checks = tokens::checks(&tokens::issue(&signer, 200));
+    let pipelined = compete(15, both.each_ref().map(|server| sending(server, &checks, PIPELINE)));
+    add_row("One pipelining connection".into(), &pipelined);
+    let crowded = compete(9, both.each_ref().map(|server| crowd(server, &checks)));
+    add_row(format!("{CONNECTIONS} connections"), &crowded);
+
     let forgery = forged(&tokens::Token::new(&signer, 0).text);
     let refusal = both[0].check(&forgery);
     let detail = refusal.strip_prefix("bad-signature ").expect("the forgery is refused");
     let flood = [Exchange::verdict(&forgery, "bad-signature", detail)];
     let flooded = compete(9, both.each_ref().map(|server| crowd(server, &flood)));
-    add_row(format!("Forged ES384, {CONNECTIONS} connections"), &flooded);
+    add_row(format!("{CONNECTIONS} connections, forged tokens"), &flooded);
     let share = flooded[1].median(|sample| sample.main_thread_cpu / sample.cpu);
     targets.at_most("The main thread's share under forged ES384 tokens", share * 100.0, 25.0, "%");
 
-    let header = ["Cache off", "`workers 0`", "Workers: main thread", "Workers: all", "Ratio"];
+    let header =
+        ["ES384, cache off", "`workers 0`", "Workers: main thread", "Workers: all", "Ratio"];
     print_table("Workers, in µs of CPU per check", &header, &rows);
     let [inline, handed] = both.each_ref().map(|server| rounded(bystander_millis(server, &flood)));
     println!(

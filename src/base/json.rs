@@ -6,7 +6,7 @@ use std::fmt;
 use std::ops::Range;
 
 use serde::Deserializer;
-use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 #[derive(Debug)]
@@ -15,12 +15,17 @@ pub struct Object {
     members: Vec<Member>,
 }
 
+/// Its value is what stands between its name and the next.
 #[derive(Debug)]
 struct Member {
     /// With its quotes.
     name: Range<usize>,
-    value: Range<usize>,
-    name_has_escapes: bool,
+    sketch: u64,
+}
+
+/// Tells most names apart in one comparison.
+fn sketch(name: &str) -> u64 {
+    name.bytes().take(4).fold(name.len() as u64, |sketch, byte| sketch << 8 | u64::from(byte))
 }
 
 /// The name appears more than once, and parsers disagree on which counts.
@@ -44,33 +49,38 @@ impl Object {
     }
 
     pub fn get(&self, name: &str) -> Result<Option<Json<'_>>, Repeated> {
-        let mut found = self.members.iter().filter(|member| {
-            if member.name_has_escapes {
-                self.at(&member.name).string().is_some_and(|own| own == name)
-            } else {
-                member.name.len() == name.len() + 2
-                    && self.text.as_bytes()[member.name.start + 1..].starts_with(name.as_bytes())
+        let (wanted, mut found) = (sketch(name), None);
+        for (index, member) in self.members.iter().enumerate() {
+            if member.sketch == wanted
+                && self.name(member) == name
+                && found.replace(index).is_some()
+            {
+                return Err(Repeated);
             }
-        });
-        match (found.next(), found.next()) {
-            (first, None) => Ok(first.map(|member| self.at(&member.value))),
-            _ => Err(Repeated),
         }
+        Ok(found.map(|index| self.value(index)))
     }
 
     pub fn members(&self) -> impl Iterator<Item = (Cow<'_, str>, Json<'_>)> {
-        self.members.iter().map(|member| {
-            let name = self.at(&member.name);
-            (name.string().unwrap_or(name.0.into()), self.at(&member.value))
-        })
+        self.members
+            .iter()
+            .enumerate()
+            .map(|(index, member)| (self.name(member), self.value(index)))
     }
 
     pub fn heap_bytes(&self) -> usize {
         self.text.capacity() + self.members.capacity() * size_of::<Member>()
     }
 
-    fn at(&self, span: &Range<usize>) -> Json<'_> {
-        Json(&self.text[span.clone()])
+    fn name(&self, member: &Member) -> Cow<'_, str> {
+        Json(&self.text[member.name.clone()]).name()
+    }
+
+    fn value(&self, index: usize) -> Json<'_> {
+        let end = self.members.get(index + 1).map_or(self.text.len(), |next| next.name.start);
+        // From the colon to the comma, or to the closing brace.
+        let between = self.text[self.members[index].name.end..end].trim_ascii();
+        Json(between[1..between.len() - 1].trim_ascii())
     }
 }
 
@@ -99,6 +109,11 @@ impl<'a> Json<'a> {
         } else {
             Some(inner.into())
         }
+    }
+
+    /// A name that is not valid Unicode stands as it was written.
+    fn name(self) -> Cow<'a, str> {
+        self.string().unwrap_or(self.0.into())
     }
 
     /// A string's contents, or any other value's JSON text.
@@ -138,17 +153,26 @@ impl<'a> Visitor<'a> for Members<'a> {
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let span = |part: &RawValue| {
-            let start = part.get().as_ptr().addr() - self.0.as_ptr().addr();
-            start..start + part.get().len()
-        };
-        let escapes_anywhere = self.0.contains('\\');
-        let mut members = Vec::with_capacity(12);
-        while let Some((name, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-            let name_has_escapes = escapes_anywhere && name.get().contains('\\');
-            members.push(Member { name: span(name), value: span(value), name_has_escapes });
+        let offset = |part: &str| part.as_ptr().addr() - self.0.as_ptr().addr();
+        let has_escapes = memchr::memchr(b'\\', self.0.as_bytes()).is_some();
+        let mut members = Vec::with_capacity(16);
+        loop {
+            // A raw value is parsed twice, but only a name without escapes can be borrowed.
+            let member = if has_escapes {
+                map.next_key::<&RawValue>()?.map(RawValue::get).map(|raw| Member {
+                    name: offset(raw)..offset(raw) + raw.len(),
+                    sketch: sketch(&Json(raw).name()),
+                })
+            } else {
+                map.next_key::<&str>()?.map(|name| Member {
+                    name: offset(name) - 1..offset(name) + name.len() + 1,
+                    sketch: sketch(name),
+                })
+            };
+            let Some(member) = member else { return Ok(members) };
+            map.next_value::<IgnoredAny>()?;
+            members.push(member);
         }
-        Ok(members)
     }
 }
 
@@ -181,6 +205,21 @@ mod tests {
     fn an_escaped_name_is_the_same_name() {
         assert_eq!(object(r#"{"\u0073ub": 1}"#).get("sub"), Ok(Some(Json("1"))));
         assert_eq!(object(r#"{"sub": 1, "\u0073ub": 2}"#).get("sub"), Err(Repeated));
+    }
+
+    #[test]
+    fn a_value_is_its_own_text_however_the_object_is_spaced() {
+        let values = ["1", r#"":,}""#, r#"{"a": [1, {}]}"#, "null", r#""\\""#];
+        for (space, count) in [("", 4), (" \t\r\n", 4), ("", 5), (" \t\r\n", 5)] {
+            let values = &values[..count];
+            let member = |(n, value)| format!("{space}\"name{n}\"{space}:{space}{value}{space}");
+            let members: Vec<_> = values.iter().enumerate().map(member).collect();
+            let object = object(&format!("{space}{{{}}}{space}", members.join(",")));
+            for (n, value) in values.iter().enumerate() {
+                assert_eq!(object.get(&format!("name{n}")), Ok(Some(Json(value))));
+            }
+            assert_eq!(object.get("name9"), Ok(None));
+        }
     }
 
     #[test]

@@ -11,7 +11,7 @@ use crate::revocation::{Admitted, Counter, Error, TokenArgument, Verification};
 use crate::token::{Jws, Realm};
 
 /// Below this, the hand-over costs about as much as it saves: see `docs/performance.md`.
-const WORTH_A_WORKER_MICROS: u32 = 30;
+const WORTH_A_WORKER_MICROS: u32 = 60;
 
 pub(super) struct Finished {
     realm: Arc<Realm>,

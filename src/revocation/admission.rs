@@ -1,5 +1,6 @@
 //! From a command's argument to a verified token, through the cache where possible.
 
+use std::hint::black_box;
 use std::sync::Arc;
 use std::task::Poll;
 
@@ -8,7 +9,7 @@ use super::event::About;
 use super::names::Names;
 use super::tracker::Probe;
 use super::{Counter, Engine, Error, Store};
-use crate::token::{Jws, Presented, Realm, RealmChoice, Unverified, Verified, Weigh};
+use crate::token::{Cached, Jws, Presented, Realm, RealmChoice, Unverified, Verified, prefetch};
 
 #[derive(Clone, Copy, Debug)]
 pub struct TokenArgument<'a> {
@@ -26,9 +27,16 @@ pub(super) struct Prepared {
     pub probe: Probe,
 }
 
-impl Weigh for Arc<Prepared> {
+impl Cached for Arc<Prepared> {
     fn bytes(&self) -> usize {
         size_of::<Prepared>() + self.claims.heap_bytes() + self.names.heap_bytes()
+    }
+
+    fn prefetch(&self) {
+        let Prepared { claims, realm, names, probe: _ } = &**self;
+        black_box((Arc::strong_count(self), Arc::as_ptr(realm), names.home.is_some()));
+        black_box((claims.times, claims.has_own_id, claims.subject.is_some(), claims.version));
+        prefetch(claims.payload().as_bytes());
     }
 }
 

@@ -2,10 +2,10 @@
 //!
 //! Eviction resists scans, so a stream of one-off tokens does not push out the ones in use.
 
-use std::hash::{Hash, Hasher};
+use std::hint::black_box;
 
+use quick_cache::Weighter;
 use quick_cache::unsync::DefaultLifecycle;
-use quick_cache::{Equivalent, Weighter};
 
 /// The length of an HS256 signature. Only verified tokens are stored, so their ends are as good
 /// as random, and hashing the rest would add nothing.
@@ -14,16 +14,26 @@ const HASHED_TAIL: usize = 43;
 /// The table's share of an entry, and the headers of its allocations.
 const ENTRY_OVERHEAD: usize = 256;
 
-pub trait Weigh {
+pub trait Cached {
     fn bytes(&self) -> usize;
+
+    /// Reads a little of each part that a hit needs. Waiting for memory is most of a hit's cost,
+    /// and this way the processor waits for all of it at once.
+    fn prefetch(&self) {}
 }
 
 pub struct Cache<V> {
-    entries: quick_cache::unsync::Cache<Token<Box<[u8]>>, V, ByBytes, ahash::RandomState>,
+    /// By the keyed hash of the token's tail.
+    entries: quick_cache::unsync::Cache<u64, Entry<V>, ByBytes, ahash::RandomState>,
     hasher: ahash::RandomState,
 }
 
-impl<V: Weigh> Cache<V> {
+struct Entry<V> {
+    token: Box<[u8]>,
+    value: V,
+}
+
+impl<V: Cached> Cache<V> {
     pub fn new(bytes: usize) -> Self {
         let table_hasher = ahash::RandomState::new();
         Self {
@@ -37,13 +47,17 @@ impl<V: Weigh> Cache<V> {
         }
     }
 
+    /// The bytes are compared only for a caller who knows the signature already, so the time that
+    /// it takes tells nobody anything.
     pub fn get(&self, token: &[u8]) -> Option<&V> {
-        self.entries.get(&Sought(self.keyed(token)))
+        let entry = self.entries.get(&self.hash(token))?;
+        entry.value.prefetch();
+        (*entry.token == *token).then_some(&entry.value)
     }
 
     pub fn insert(&mut self, token: &[u8], value: V) {
         if self.entries.capacity() > 0 {
-            self.entries.insert(Token { hash: self.keyed(token).hash, bytes: token.into() }, value);
+            self.entries.insert(self.hash(token), Entry { token: token.into(), value });
         }
     }
 
@@ -51,41 +65,22 @@ impl<V: Weigh> Cache<V> {
         self.entries.weight()
     }
 
-    fn keyed<'a>(&self, token: &'a [u8]) -> Token<&'a [u8]> {
-        let tail = &token[token.len().saturating_sub(HASHED_TAIL)..];
-        Token { hash: self.hasher.hash_one(tail), bytes: token }
+    fn hash(&self, token: &[u8]) -> u64 {
+        self.hasher.hash_one(&token[token.len().saturating_sub(HASHED_TAIL)..])
     }
 }
 
-/// The keyed hash is compared first. So the bytes are compared only for a caller who knows the
-/// signature already, and the time that it takes tells nobody anything.
-#[derive(PartialEq, Eq)]
-struct Token<B> {
-    hash: u64,
-    bytes: B,
-}
-
-impl<B> Hash for Token<B> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.hash);
-    }
-}
-
-#[derive(Hash)]
-struct Sought<'a>(Token<&'a [u8]>);
-
-impl Equivalent<Token<Box<[u8]>>> for Sought<'_> {
-    fn equivalent(&self, stored: &Token<Box<[u8]>>) -> bool {
-        self.0.hash == stored.hash && *self.0.bytes == *stored.bytes
-    }
+/// Reads one byte of each cache line.
+pub fn prefetch(bytes: &[u8]) {
+    black_box(bytes.iter().step_by(64).chain(bytes.last()).fold(0, |sum, byte| sum ^ byte));
 }
 
 #[derive(Clone)]
 struct ByBytes;
 
-impl<V: Weigh> Weighter<Token<Box<[u8]>>, V> for ByBytes {
-    fn weight(&self, token: &Token<Box<[u8]>>, value: &V) -> u64 {
-        let asked = token.bytes.len() + value.bytes();
+impl<V: Cached> Weighter<u64, Entry<V>> for ByBytes {
+    fn weight(&self, _: &u64, entry: &Entry<V>) -> u64 {
+        let asked = entry.token.len() + entry.value.bytes();
         // The allocator rounds sizes up, by an eighth on average.
         (asked + asked / 8 + ENTRY_OVERHEAD) as u64
     }
@@ -95,7 +90,7 @@ impl<V: Weigh> Weighter<Token<Box<[u8]>>, V> for ByBytes {
 mod tests {
     use super::*;
 
-    impl Weigh for u32 {
+    impl Cached for u32 {
         fn bytes(&self) -> usize {
             500
         }

@@ -13,7 +13,7 @@ mod settings;
 mod status;
 mod times;
 
-pub use cache::{Cache, Weigh};
+pub use cache::{Cache, Cached, prefetch};
 pub use claims::{Claims, Version};
 pub use jws::{Jws, Presented};
 pub use realm::{Realm, Unverified, Verified};
