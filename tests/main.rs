@@ -13,6 +13,8 @@ mod issuer;
 mod key_forms;
 mod key_urls;
 mod logout;
+mod lua_example;
+mod manual;
 mod memory;
 mod model;
 mod persistence;

@@ -1,0 +1,29 @@
+//! The manual and the example config, held against a running module.
+
+mod access;
+mod issuers;
+mod reference;
+mod transcripts;
+
+use std::fs;
+use std::path::Path;
+
+fn read(path: impl AsRef<Path>) -> String {
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
+}
+
+/// Each second-level heading, with its text.
+fn sections(page: &str) -> Vec<(&str, &str)> {
+    page.split("\n## ").skip(1).map(|section| section.split_once('\n').unwrap()).collect()
+}
+
+/// The fenced blocks in one language.
+fn blocks<'a>(text: &'a str, language: &str) -> Vec<&'a str> {
+    let fenced = text.split("```").skip(1).step_by(2);
+    fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+}
+
+/// The first indented line, which shows a call.
+fn call(section: &str) -> &str {
+    section.lines().find_map(|line| line.strip_prefix("    JWT.").and(line.get(4..))).unwrap()
+}
