@@ -35,7 +35,9 @@ struct Routed(ClusterConnection);
 impl Routed {
     fn to(nodes: &[Server]) -> Self {
         let urls: Vec<_> = nodes.iter().map(|node| format!("redis://{}", address(node))).collect();
-        Self(ClusterClient::new(urls).unwrap().get_connection().unwrap())
+        // By default it waits minutes between its last retries.
+        let client = ClusterClient::builder(urls).min_retry_wait(1).max_retry_wait(100).build();
+        Self(client.unwrap().get_connection().unwrap())
     }
 
     fn call(&mut self, words: &[&str]) -> String {

@@ -57,7 +57,7 @@ pub struct Spec {
     pub categories: &'static str,
     /// As `COMMAND` shows it: with the name, and negative for "at least".
     pub arity: c_int,
-    /// Argument 1 picks the cluster slot, although it is no key.
+    /// Argument 1 picks the cluster slot.
     pub routed: bool,
     pub arguments: Vec<Arg>,
 }
@@ -158,10 +158,10 @@ fn zeroed<T: Plain>() -> T {
     unsafe { mem::zeroed() }
 }
 
-/// `NOT_KEY` keeps ACL key patterns and client-side caching away from the argument.
+/// As a key, of which nothing is read. Marked `NOT_KEY`, it would get no `MOVED` from Redis 8.
 fn route_by_first_argument() -> raw::RedisModuleCommandKeySpec {
     let mut spec = raw::RedisModuleCommandKeySpec {
-        flags: (raw::REDISMODULE_CMD_KEY_NOT_KEY | raw::REDISMODULE_CMD_KEY_RO).into(),
+        flags: raw::REDISMODULE_CMD_KEY_RO.into(),
         begin_search_type: raw::RedisModuleKeySpecBeginSearchType_REDISMODULE_KSPEC_BS_INDEX,
         find_keys_type: raw::RedisModuleKeySpecFindKeysType_REDISMODULE_KSPEC_FK_RANGE,
         ..zeroed()
