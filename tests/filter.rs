@@ -85,7 +85,9 @@ fn it_learns_of_the_keys_in_a_reload() {
 fn it_is_bypassed_after_a_load_on_a_full_server() {
     let server = Setup::without_module().file("secret", SECRET).start();
     server.ok("DEBUG POPULATE 200000 jwt-blacklist");
-    let check = format!("JWT.CHECK {}", token!("jti": 199_999));
+    // In a script, since Valkey looks up all of a pipeline's commands before it runs the first.
+    let check =
+        format!("EVAL return(redis.call('JWT.CHECK',ARGV[1])) 0 {}", token!("jti": 199_999));
     let load = format!("MODULE LOAD {} secret-file secret", module_path());
     let replies = server.pipeline([load, check.clone(), "INFO jwt".into()]);
     assert_has!(replies[1], "revoked");

@@ -61,7 +61,10 @@ fn unloading_leaves_no_thread_and_no_memory() {
         Setup::without_module().file("secret", SECRET).file("keys", signer.key_file()).start();
     server.ok("SET jwt-blacklist:a 1");
     let cycle = || {
-        server.ok(&format!("MODULE LOAD {} secret-file secret key-file keys", module_path()));
+        server.ok(&format!(
+            "MODULE LOAD {} secret-file secret key-file keys workers 2",
+            module_path()
+        ));
         assert_eq!(server.status(&signer.token(json!({"jti": "a"}))), "revoked");
         check_different(&server, 0..500);
         assert!(module_threads(&server) > 0);

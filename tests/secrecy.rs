@@ -28,7 +28,7 @@ fn tokens_and_secrets_leave_no_trace() {
     let signer = Signer::new("ES384");
     let server = Setup::hs256()
         .file("keys", signer.key_file())
-        .load_with("key-file keys logout-audience client")
+        .load_with("key-file keys logout-audience client workers 1")
         .line("appendonly yes\nappendfsync always\nloglevel debug")
         .line("slowlog-log-slower-than 0\nslowlog-max-len 1000")
         .tcp()

@@ -2,6 +2,10 @@
 
 use testkit::*;
 
+fn with_a_worker(signer: &Signer) -> Setup {
+    Setup::trusting(signer).line("jwt.workers 1")
+}
+
 /// Each forged token costs the one worker eight P-521 verifications, so a backlog lasts a while.
 struct Busy {
     server: Server,
@@ -12,8 +16,7 @@ impl Busy {
     fn start() -> Self {
         let signer = Signer::new("ES512");
         let keys = [signer.public_pem(), Signer::new("ES512").public_pem().repeat(7)].concat();
-        let server =
-            Setup::trusting(&signer).file("keys", keys).line("jwt.workers 1").tcp().start();
+        let server = with_a_worker(&signer).file("keys", keys).tcp().start();
         server.await_scan();
         Self { server, signer }
     }
@@ -55,7 +58,7 @@ impl Busy {
 fn only_a_cold_and_slow_signature_goes_to_a_worker() {
     let signer = Signer::new("ES384");
     let server =
-        Setup::trusting(&signer).file("secret", SECRET).line("jwt.secret-file secret").start();
+        with_a_worker(&signer).file("secret", SECRET).line("jwt.secret-file secret").start();
     let token = signer.token(json!({}));
     assert_eq!([&token, &token, &token!()].map(|token| server.status(token)), ["valid"; 3]);
     assert_eq!(ask!(server, "JWT.REVOKE {}", signer.token(json!({}))), "1");
@@ -65,11 +68,9 @@ fn only_a_cold_and_slow_signature_goes_to_a_worker() {
     assert_eq!((inline.status(&token), inline.count("jwt_worker_jobs")), ("valid".into(), 0));
 }
 
-#[test]
-fn pipelined_replies_keep_their_order() {
-    let signer = Signer::new("ES384");
-    let server = Setup::trusting(&signer).start();
-    let commands = (0..100).flat_map(|n| {
+/// Sends `rounds` times a slow check, a quick command and another slow check, in one go.
+fn assert_pipeline_is_answered_in_order(server: &Server, signer: &Signer, rounds: usize) {
+    let commands = (0..rounds).flat_map(|n| {
         let token = signer.token(json!({"n": n}));
         [
             format!("JWT.CHECK {token}"),
@@ -82,7 +83,25 @@ fn pipelined_replies_keep_their_order() {
         assert_eq!(replies[1], n.to_string());
         assert_has!(replies[2], "JWTINVALID bad-signature");
     }
-    assert_eq!(server.count("jwt_worker_jobs"), 200);
+}
+
+#[test]
+fn pipelined_replies_keep_their_order() {
+    let signer = Signer::new("ES384");
+    let server = with_a_worker(&signer).start();
+    assert_pipeline_is_answered_in_order(&server, &signer, 20);
+    assert_eq!(server.count("jwt_worker_jobs"), 40);
+}
+
+/// With workers, Valkey 9.0 and 9.1 would leave it hanging.
+#[test]
+fn by_default_a_pipeline_that_takes_several_reads_is_answered() {
+    let signer = Signer::new("ES384");
+    let server = Setup::trusting(&signer).start();
+    assert_pipeline_is_answered_in_order(&server, &signer, 100);
+    let is_faulty =
+        ["9.0.", "9.1."].iter().any(|bad| server.info("valkey_version").starts_with(bad));
+    assert_eq!(server.count("jwt_worker_jobs"), if is_faulty { 0 } else { 200 });
 }
 
 #[test]

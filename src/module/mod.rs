@@ -6,6 +6,7 @@ mod keyspace;
 mod realms;
 mod scanner;
 mod settings;
+mod valkey;
 
 use std::cell::RefCell;
 use std::ffi::{CStr, c_int};
@@ -46,7 +47,7 @@ impl Module for Jwt {
     fn load(context: &Context, arguments: Args) -> Result<Self, String> {
         let topology =
             if context.flags().is_cluster() { Topology::Cluster } else { Topology::Standalone };
-        let registered = AllSettings::from_load_arguments(arguments)?.register(context)?;
+        let registered = AllSettings::from_load_arguments(context, arguments)?.register(context)?;
         let settings = AllSettings::from_server(&registered, topology)?;
         let realms = realms::build(&settings, None)?;
         let workers = settings.module.workers.0;
@@ -143,12 +144,7 @@ impl Jwt {
         if let Err(unavailable) = self.engine.check_nothing_is_evicted(&self.keyspace(context)) {
             log(Level::Warning, &format!("checks will fail: {unavailable}"));
         }
-        if context.valkey_version().is_some_and(|version| version == "9.1.0") {
-            log(
-                Level::Warning,
-                "with any module that follows keys, Valkey 9.1.0 leaves a client on the wrong database after MOVE or COPY ... DB: use 9.1.1 or later",
-            );
-        }
+        valkey::warn_of_faults(context, self.applied.borrow().module.workers.0);
     }
 }
 

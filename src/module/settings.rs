@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::thread::available_parallelism;
 
-use super::Jwt;
+use super::{Jwt, valkey};
 use crate::base::setting::{Count, Group, Input, settings, unknown};
 use crate::host::{self, Args, Context, Setting};
 use crate::revocation::{ServerSettings, Topology};
@@ -34,8 +34,11 @@ pub(super) struct AllSettings {
 }
 
 impl AllSettings {
-    pub fn from_load_arguments(mut arguments: Args) -> Result<Self, String> {
+    pub fn from_load_arguments(context: &Context, mut arguments: Args) -> Result<Self, String> {
         let mut settings = Self::default();
+        if valkey::hangs_blocked_pipelines(context) {
+            settings.module.workers = Count(0);
+        }
         while let Some(name) = arguments.next() {
             let name = String::from_utf8_lossy(name).to_ascii_lowercase();
             let name = name.strip_prefix("jwt.").unwrap_or(&name);

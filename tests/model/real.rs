@@ -38,6 +38,11 @@ impl Real {
             Step::Scan { keys } if *keys > 5 => return,
             Step::Scan { .. } => return self.server.await_scan(),
             Step::Restart => {
+                // It writes a MOVE into the AOF under the wrong database.
+                if self.server.info("valkey_version") == "9.1.0" {
+                    assert_has!(self.server.ask("BGREWRITEAOF"), "started");
+                    self.server.await_info("aof_rewrite_in_progress", "0");
+                }
                 self.server.ok("CONFIG REWRITE");
                 self.server.restart();
                 "PING".into()
