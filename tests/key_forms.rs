@@ -211,6 +211,7 @@ fn a_secret_is_read_as_its_encoding_says() {
         server.ok(&format!("CONFIG SET jwt.secret-file {n} jwt.secret-encoding {encoding}"));
         let token = Signer::with_secret("HS256", secret).token(json!({}));
         assert_eq!(server.status(&token), "valid", "case {n}");
+        assert_eq!(server.log().matches("blank lines").count(), usize::from(n >= 2), "case {n}");
     }
 }
 

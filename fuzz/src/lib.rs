@@ -16,9 +16,9 @@ use serde_json::Value;
 const SECRET: &[u8] = b"a secret that appears in none of the seeds";
 
 static REALM: LazyLock<Realm> = LazyLock::new(|| {
-    let keys = vec![read_secret(SECRET, SecretEncoding::Raw, false).unwrap()];
+    let keys = read_secret(SECRET, SecretEncoding::Raw, false).unwrap();
     let empty = Realm::load("default", RealmSettings::default()).unwrap();
-    Realm { from_files: Arc::new(KeySet { keys, skipped: Vec::new() }), ..empty }
+    Realm { from_files: Arc::new(keys), ..empty }
 });
 
 fn verifies(argument: &[u8]) -> bool {

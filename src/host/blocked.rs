@@ -22,7 +22,7 @@ pub struct Blocked {
 unsafe impl Send for Blocked {}
 
 impl Context {
-    /// Only if [`super::context::Flags::may_block`]. The second run of `H` must not write: if writes were
+    /// Only if the flags say `may_block`. The second run of `H` must not write: if writes were
     /// paused meanwhile, the server would crash.
     pub fn block<H: Handler>(&self) -> Blocked {
         // SAFETY: the context is a live command's, and without a timeout it needs no such callback.

@@ -20,8 +20,8 @@ pub enum Origin {
 #[derive(Default)]
 pub struct KeySet {
     pub keys: Vec<Key>,
-    /// For the log: each key that was passed over, and why.
-    pub skipped: Vec<String>,
+    /// For the log: each key that was passed over or looks mistaken, and why.
+    pub notes: Vec<String>,
 }
 
 impl KeySet {
@@ -32,7 +32,7 @@ impl KeySet {
         )?;
         let mut reader = Reader { set: Self::default(), origin };
         reader.read(text.trim())?;
-        match (reader.set.keys.as_slice(), reader.set.skipped.as_slice()) {
+        match (reader.set.keys.as_slice(), reader.set.notes.as_slice()) {
             ([], []) => Err("it holds no keys".into()),
             ([], [first, ..]) => Err(format!("it holds no usable key: {first}")),
             _ => Ok(reader.set),
@@ -129,7 +129,7 @@ impl Reader {
     }
 
     fn add(&mut self, kid: Option<String>, read: Result<(Material, Option<Algorithm>), String>) {
-        let position = self.set.keys.len() + self.set.skipped.len() + 1;
+        let position = self.set.keys.len() + self.set.notes.len() + 1;
         let label = kid.as_deref().map_or_else(|| position.to_string(), quoted);
         let key = read.and_then(|(material, only)| match (self.origin, &material) {
             (Origin::Url, Material::Secret(_)) => {
@@ -139,7 +139,7 @@ impl Reader {
         });
         match key {
             Ok(key) => self.set.keys.push(key),
-            Err(why) => self.set.skipped.push(format!("key {label} is skipped, since {why}")),
+            Err(why) => self.set.notes.push(format!("key {label} is skipped, since {why}")),
         }
     }
 }

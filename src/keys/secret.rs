@@ -1,7 +1,7 @@
 //! The HMAC secret in `secret-file`.
 
 use super::key::Material;
-use super::{Key, decode_base64, der};
+use super::{Key, KeySet, decode_base64, der};
 use crate::base::setting::words;
 use crate::base::text;
 
@@ -20,7 +20,11 @@ words!(SecretEncoding {
     "hex" => Self::Hex,
 });
 
-pub fn read_secret(file: &[u8], encoding: SecretEncoding, allow_weak: bool) -> Result<Key, String> {
+pub fn read_secret(
+    file: &[u8],
+    encoding: SecretEncoding,
+    allow_weak: bool,
+) -> Result<KeySet, String> {
     refuse_key_file(file)?;
     let text =
         || text::decode(file).ok_or("it is not text: for exact bytes, set secret-encoding raw");
@@ -34,7 +38,13 @@ pub fn read_secret(file: &[u8], encoding: SecretEncoding, allow_weak: bool) -> R
             .map_err(|_| "it is not hex, as secret-encoding says")?,
     };
     refuse_key_file(&secret)?;
-    Key::new(None, Material::Secret(secret), None, allow_weak)
+    let is_padded = encoding == SecretEncoding::Text && secret.trim_ascii() != secret;
+    let note =
+        "secret-file has spaces or blank lines around its text, and they are part of the secret";
+    Ok(KeySet {
+        keys: vec![Key::new(None, Material::Secret(secret), None, allow_weak)?],
+        notes: Vec::from_iter(is_padded.then(|| note.into())),
+    })
 }
 
 fn without_line_end(text: &str) -> &str {

@@ -128,7 +128,7 @@ fn report(realm: &str, source: &str, set: &KeySet) {
     /// An issuer's document must not be able to flood the log.
     const MAX_LINES: usize = 20;
     log(Level::Notice, &format!("realm {realm}: keys read from {source}: {}", set.keys.len()));
-    for skipped in set.skipped.iter().take(MAX_LINES) {
-        log(Level::Notice, &format!("realm {realm}: {skipped}"));
+    for note in set.notes.iter().take(MAX_LINES) {
+        log(Level::Notice, &format!("realm {realm}: {note}"));
     }
 }

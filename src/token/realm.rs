@@ -54,14 +54,15 @@ impl Realm {
     pub fn load(name: &str, settings: RealmSettings) -> Result<Self, String> {
         let allow_weak = settings.allow_weak_keys;
         let mut set = KeySet::default();
-        if let Some(path) = &settings.key_file {
-            set = text::load("key-file", path, |file| {
-                KeySet::parse(file, Origin::File { allow_weak })
-            })?;
-        }
         if let Some(path) = &settings.secret_file {
             let read = |file: &[u8]| read_secret(file, settings.secret_encoding, allow_weak);
-            set.keys.insert(0, text::load("secret-file", path, read)?);
+            set = text::load("secret-file", path, read)?;
+        }
+        if let Some(path) = &settings.key_file {
+            let read = |file: &[u8]| KeySet::parse(file, Origin::File { allow_weak });
+            let KeySet { keys, notes } = text::load("key-file", path, read)?;
+            set.keys.extend(keys);
+            set.notes.extend(notes);
         }
         let roots = |path| text::load("jwks-ca-file", path, read_certificates);
         let url_roots = settings.jwks_ca_file.as_deref().map(roots).transpose()?;
