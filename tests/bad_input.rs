@@ -109,7 +109,7 @@ fn times_at_the_ends_of_their_range() {
     }
     server.ok("FLUSHALL");
     let (max, token) = (i64::MAX, token!());
-    for number in [max.to_string(), "-1".into(), "1.5".into(), format!("{max}0")] {
+    for number in [max.to_string(), "-1".into(), "1,5".into(), format!("{max}0")] {
         assert_has!(ask!(server, "JWT.BAN alice EX {number}"), "ERR EX");
         assert_has!(ask!(server, "JWT.CONSUME {token} GRACE {number}"), "ERR GRACE");
         assert_has!(ask!(server, "JWT.REVOKEID alice a EXAT {number}"), "EXAT");

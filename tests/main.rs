@@ -26,6 +26,7 @@ mod secrecy;
 mod settings;
 mod subjects;
 mod token_forms;
+mod unloading;
 mod workers;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

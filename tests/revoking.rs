@@ -157,8 +157,8 @@ fn no_promise_is_made_that_the_entry_cannot_keep() {
     let year = now() + 365 * DAY;
     let tokens =
         [token!("jti": "a", "iat": null, "exp": year), token!("iat": year - DAY, "exp": year)];
-    for token in &tokens {
-        assert_has!(ask!(server, "JWT.REVOKE {token}"), "JWTLIFETIME", "max-ttl");
+    for (token, cure) in tokens.iter().zip(["JWT.BUMPVER", "JWT.BAN"]) {
+        assert_has!(ask!(server, "JWT.REVOKE {token}"), "JWTLIFETIME", "max-ttl", cure);
     }
     assert_eq!(server.ask("DBSIZE"), "0");
     server.ok("CONFIG SET jwt.long-lived allow");
@@ -180,6 +180,11 @@ fn an_administrator_revokes_by_id() {
     assert_has!(ask!(server, "JWT.REVOKEID alice c EXAT {}", now() - 500), "ERR", "past");
     assert_has!(ask!(server, "JWT.REVOKEID alice c EXAT {}", now() + 31 * DAY), "JWTLIFETIME");
     assert_eq!(server.ask("DBSIZE"), "2");
+
+    let exp = now() + 500;
+    assert_eq!(ask!(server, "JWT.REVOKEID alice d EXAT {exp}.123456"), "1");
+    assert_eq!(server.number("EXPIRETIME jwt-blacklist:d"), exp + 101);
+    assert_has!(ask!(server, "JWT.REVOKEID alice e EXAT {exp}.soon"), "ERR", "EXAT");
 }
 
 #[test]

@@ -104,10 +104,7 @@ impl<'a> Arguments<'a> {
             Keyword::Ex => {
                 self.duration = Some(number("EX", next()?, 1..=CENTURY_SECONDS)? * SECOND)
             }
-            Keyword::ExAt => {
-                self.expiry =
-                    Some(number("EXAT", next()?, 0..=i64::MAX)?.saturating_mul(SECOND).min(FAR))
-            }
+            Keyword::ExAt => self.expiry = Some(expiry(next()?)?),
             Keyword::Grace => {
                 self.consumption.grace = number("GRACE", next()?, 0..=CENTURY_SECONDS)? * SECOND
             }
@@ -141,6 +138,17 @@ impl<'a> Arguments<'a> {
         str::from_utf8(word)
             .map_err(|_| Error::Misuse(format!("{what} is not UTF-8, as it would be in a token")))
     }
+}
+
+/// Some issuers' `exp` has a fraction, and the entry must last through it.
+fn expiry(word: &[u8]) -> Result<Millis, Error> {
+    let point = word.iter().take(21).position(|&byte| byte == b'.');
+    let is_fraction = |digits: &[u8]| digits.len() <= 20 && digits.iter().all(u8::is_ascii_digit);
+    let (whole, rest) = match point.filter(|point| is_fraction(&word[point + 1..])) {
+        Some(point) => (&word[..point], 1),
+        None => (word, 0),
+    };
+    Ok(number("EXAT", whole, 0..=i64::MAX)?.saturating_add(rest).saturating_mul(SECOND).min(FAR))
 }
 
 fn number(what: &str, word: &[u8], range: RangeInclusive<i64>) -> Result<i64, Error> {

@@ -13,6 +13,7 @@ pub enum Called {
     Integer(i64),
     Text(String),
     Error(String),
+    List(Vec<Called>),
     /// Any other reply, or none at all.
     Other,
 }
@@ -44,21 +45,34 @@ impl Context {
             if reply.is_null() {
                 return Called::Other;
             }
-            let text = || {
-                let mut length = 0;
-                let start = api!(RedisModule_CallReplyStringPtr)(reply, &mut length);
-                String::from_utf8_lossy(borrowed(start, length)).into_owned()
-            };
-            let called = match api!(RedisModule_CallReplyType)(reply) as isize {
-                raw::REDISMODULE_REPLY_INTEGER => {
-                    Called::Integer(api!(RedisModule_CallReplyInteger)(reply))
-                }
-                raw::REDISMODULE_REPLY_STRING => Called::Text(text()),
-                raw::REDISMODULE_REPLY_ERROR => Called::Error(text()),
-                _ => Called::Other,
-            };
+            let called = copy(reply);
             api!(RedisModule_FreeCallReply)(reply);
             called
+        }
+    }
+}
+
+/// # Safety
+/// `reply` is live.
+unsafe fn copy(reply: *mut raw::RedisModuleCallReply) -> Called {
+    // SAFETY: the caller's contract, and an array's elements live as long as the array.
+    unsafe {
+        let text = || {
+            let mut length = 0;
+            let start = api!(RedisModule_CallReplyStringPtr)(reply, &mut length);
+            String::from_utf8_lossy(borrowed(start, length)).into_owned()
+        };
+        let element = |index| copy(api!(RedisModule_CallReplyArrayElement)(reply, index));
+        match api!(RedisModule_CallReplyType)(reply) as isize {
+            raw::REDISMODULE_REPLY_INTEGER => {
+                Called::Integer(api!(RedisModule_CallReplyInteger)(reply))
+            }
+            raw::REDISMODULE_REPLY_STRING => Called::Text(text()),
+            raw::REDISMODULE_REPLY_ERROR => Called::Error(text()),
+            raw::REDISMODULE_REPLY_ARRAY => {
+                Called::List((0..api!(RedisModule_CallReplyLength)(reply)).map(element).collect())
+            }
+            _ => Called::Other,
         }
     }
 }

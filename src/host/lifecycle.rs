@@ -15,6 +15,8 @@ pub trait Module: Sized + 'static {
     const VERSION: c_int;
 
     fn load(context: &Context, arguments: Args) -> Result<Self, String>;
+    /// An error refuses `MODULE UNLOAD`.
+    fn check_unload(context: &Context) -> Result<(), &'static str>;
     /// After `CONFIG SET`. On an error the server puts the old values back.
     fn apply_settings(&self, context: &Context) -> Result<(), String>;
     /// May not touch the keyspace.
@@ -45,9 +47,9 @@ macro_rules! export {
             }
 
             #[unsafe(no_mangle)]
-            unsafe extern "C" fn RedisModule_OnUnload(_: *mut RedisModuleCtx) -> c_int {
+            unsafe extern "C" fn RedisModule_OnUnload(context: *mut RedisModuleCtx) -> c_int {
                 // SAFETY: as above.
-                unsafe { $crate::host::on_unload::<$module>() }
+                unsafe { $crate::host::on_unload::<$module>(context) }
             }
         };
     };
@@ -110,7 +112,11 @@ pub unsafe fn on_load<M: Module>(
 
 /// # Safety
 /// For `RedisModule_OnUnload` alone.
-pub unsafe fn on_unload<M: Module>() -> c_int {
+pub unsafe fn on_unload<M: Module>(context: *mut RedisModuleCtx) -> c_int {
+    if let Err(why) = guard(|| M::check_unload(&Context(context))).unwrap_or(Err(INTERNAL_ERROR)) {
+        log(Level::Warning, &format!("cannot unload safely, so restart instead: {why}"));
+        return ERR;
+    }
     let module = INSTANCE.swap(ptr::null_mut(), Relaxed).cast::<M>();
     if !module.is_null() {
         // SAFETY: `on_load` boxed it, and no other call into the module is running.

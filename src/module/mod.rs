@@ -6,6 +6,7 @@ mod keyspace;
 mod realms;
 mod scanner;
 mod settings;
+mod unload;
 mod valkey;
 
 use std::cell::RefCell;
@@ -65,6 +66,10 @@ impl Module for Jwt {
         module.poll_key_urls();
         module.warn_of_surroundings(context);
         Ok(module)
+    }
+
+    fn check_unload(context: &Context) -> Result<(), &'static str> {
+        unload::check_nothing_refers_to_commands(context)
     }
 
     fn apply_settings(&self, _: &Context) -> Result<(), String> {

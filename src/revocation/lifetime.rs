@@ -21,13 +21,14 @@ pub(super) fn for_token(
     };
     let outlives = times.honoured_until(settings).is_none_or(|until| until > ends);
     if outlives && settings.long_lived == LongLived::Limit {
-        let cause = if times.iat.is_some() {
-            "its iat is far ahead"
+        // A bump ends only what was issued before it.
+        let (cause, cure) = if times.iat.is_some() {
+            ("its iat is far ahead", "JWT.BAN")
         } else {
-            "it has no iat and a far exp"
+            ("it has no iat and a far exp", "JWT.BUMPVER")
         };
         return Err(Error::Lifetime(format!(
-            "the token could be accepted after its entry has ended, since {cause}: raise max-ttl, or use JWT.BUMPVER"
+            "the token could be accepted after its entry has ended, since {cause}: raise max-ttl, or use {cure}"
         )));
     }
     Ok(ends)

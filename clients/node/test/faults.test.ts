@@ -42,7 +42,7 @@ for (const library of LIBRARIES) {
     });
 
     it('throws on misuse, without the token in the error', async (t) => {
-      const server = await serverFor(t, 'enable-module-command yes');
+      const server = await serverFor(t);
       const guard = await guardOn(t, library, server, CREDULOUS);
       const presented = token();
       const failure = (code: string) => (error: { code: string }) =>
@@ -51,8 +51,6 @@ for (const library of LIBRARIES) {
       await assert.rejects(guard.check(presented, { realm: 'typo' }), failure('ERR'));
       await server.call('ACL', 'SETUSER', 'default', '-@all', '+@connection', '+@admin', '+info');
       await assert.rejects(guard.check(presented), failure('NOPERM'));
-      await server.call('MODULE', 'UNLOAD', 'jwt');
-      await assert.rejects(guard.check(presented), failure('ERR'));
       assert.equal(guard.health().breaker, 'closed');
     });
   });
