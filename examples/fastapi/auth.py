@@ -32,7 +32,8 @@ async def call(redis: Redis, *command: str) -> Any:  # noqa: ANN401
 
 async def valid_claims(redis: Client, token: Token) -> dict[str, Any]:
     """A rejection is a reply. A Redis error is raised, so it never lets a request through."""
-    status, detail = await call(redis, "JWT.CHECK", token)
+    # Without CLAIM, a refresh token under the same key would pass too.
+    status, detail = await call(redis, "JWT.CHECK", token, "CLAIM", "token_use", "access")
     if status != "valid":
         # The detail can name the server's settings, so the caller does not get it.
         log.info("refused a token: %s: %s", status, detail)

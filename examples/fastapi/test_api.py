@@ -50,9 +50,9 @@ def api(server: Server) -> Iterator[TestClient]:
         yield client
 
 
-def bearer(lifetime: int = 60, secret: str = SECRET) -> dict[str, str]:
+def bearer(lifetime: int = 60, secret: str = SECRET, use: str = "access") -> dict[str, str]:
     claims = {"sub": "alice", "jti": secrets.token_hex(), "exp": int(time.time()) + lifetime}
-    return {"Authorization": f"Bearer {jwt.encode(claims, secret)}"}
+    return {"Authorization": f"Bearer {jwt.encode(claims | {'token_use': use}, secret)}"}
 
 
 def test_a_logout_ends_that_token_alone(api: TestClient) -> None:
@@ -65,8 +65,13 @@ def test_a_logout_ends_that_token_alone(api: TestClient) -> None:
 
 @pytest.mark.parametrize(
     "headers",
-    [bearer(lifetime=-5), bearer(secret=secrets.token_hex(32)), {"Authorization": "Bearer opaque"}],
-    ids=["expired", "forged", "malformed"],
+    [
+        bearer(lifetime=-5),
+        bearer(secret=secrets.token_hex(32)),
+        {"Authorization": "Bearer opaque"},
+        bearer(use="refresh"),
+    ],
+    ids=["expired", "forged", "malformed", "refresh"],
 )
 def test_a_bad_token_is_challenged(api: TestClient, headers: dict[str, str]) -> None:
     response = api.get("/me", headers=headers)

@@ -3,7 +3,7 @@ export class GuardError extends Error {
   override readonly name = 'GuardError';
 
   constructor(
-    /** The server's code word, such as `JWTINVALID` or `NOPERM`, or else `UNREACHABLE`. */
+    /** The server's code word, such as `JWTINVALID` or `NOPERM`, or `UNREACHABLE` or `CLOSED`. */
     readonly code: string,
     message: string,
     /** Whether Redis cannot serve at present, as opposed to a fault in the call or the data. */
@@ -43,6 +43,7 @@ export function classify(error: unknown): Error {
   }
   const message = lastMessage(error).replace(/, with args beginning with.*/s, '');
   const code = /^[A-Z]{3,}(?= |$)/.exec(message)?.[0];
+  if (message.includes('subscriber mode')) return new GuardError('ERR', message, false);
   if (code === undefined) return unreachable(message);
   return new GuardError(code, message, OUTAGE_REPLY.test(message) && !DAMAGED_RECORD.test(message));
 }

@@ -1,5 +1,6 @@
 import { VerdictCache } from './cache/cache.js';
 import { Listener } from './cache/listener.js';
+import { hashedId } from './cache/names.js';
 import { GuardError, isOutage } from './errors.js';
 import { judgeLocally } from './fail-open.js';
 import { fallbackOf, type GuardOptions, limitsOf, type LocalVerifier } from './options.js';
@@ -84,7 +85,8 @@ export class Guard {
     options: RealmOptions & { session?: boolean } = {},
   ): Promise<boolean> {
     const words = this.inRealm(options, options.session ? ['SESSION'] : []);
-    return toFlag(await this.written(this.router.withToken('JWT.REVOKE', token, words)));
+    const reply = await this.written(this.router.withToken('JWT.REVOKE', token, words));
+    return this.ended(hashedId(token), reply);
   }
 
   async isRevoked(token: string, options: RealmOptions = {}): Promise<boolean> {
@@ -138,11 +140,11 @@ export class Guard {
     options: RealmOptions & { exp?: number } = {},
   ): Promise<boolean> {
     const words = [id, ...option('EXAT', options.exp)];
-    return toFlag(await this.write('JWT.REVOKEID', subject, options, words));
+    return this.ended(id, await this.write('JWT.REVOKEID', subject, options, words));
   }
 
   async endSession(subject: string, session: string, options: RealmOptions = {}): Promise<boolean> {
-    return toFlag(await this.write('JWT.ENDSESSION', subject, options, [session]));
+    return this.ended(session, await this.write('JWT.ENDSESSION', subject, options, [session]));
   }
 
   health(): Health {
@@ -180,6 +182,12 @@ export class Guard {
     words?: string[],
   ): Promise<unknown> {
     return this.written(this.router.withSubject(name, subject, this.inRealm(options, words)));
+  }
+
+  /** If other code had written the entry, there has been no event, and there is none now. */
+  private ended(name: string, reply: unknown): boolean {
+    this.cache?.drop([name]);
+    return toFlag(reply);
   }
 
   /** The reply can overtake the event, and the caller's next check must not be a stale hit. */

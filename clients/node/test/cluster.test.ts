@@ -100,6 +100,14 @@ for (const library of CLUSTER_LIBRARIES) {
         await shards[2][mend]();
         await untilHealthy(shards);
         await warm(guard, stranded);
+        await until('one event connection is left', async () => {
+          const [, listeners] = (await shards[1].call(
+            'PUBSUB',
+            'NUMSUB',
+            'jwt-events',
+          )) as unknown[];
+          return listeners === 1;
+        });
       });
     }
 
@@ -121,18 +129,24 @@ for (const library of CLUSTER_LIBRARIES) {
       await expectOutcome(guard, presented, 'redis');
     });
 
-    it('follows a failover, with its events', async (t) => {
-      const replica = await startReplica(shards, shards[2]);
-      t.after(() => replica.stop());
-      const guard = await guardOn(t, library, shards[0], { ...AGELESS, timeoutMs: 400 });
-      const sub = subjectOn(2);
-      await warm(guard, token({ sub }));
-      await shards[2].kill();
-      await replica.call('CLUSTER', 'FAILOVER', 'TAKEOVER');
+    for (const [index, fail] of [
+      [2, 'kill'],
+      [1, 'freeze'],
+    ] as const) {
+      it(`follows a failover, with its events: ${fail}`, async (t) => {
+        const replica = await startReplica(shards, shards[index]);
+        const guard = await guardOn(t, library, shards[0], { ...AGELESS, timeoutMs: 400 });
+        const [sub, old] = [subjectOn(index), shards[index]];
+        shards[index] = replica;
+        t.after(() => old.stop());
+        await warm(guard, token({ sub }));
+        await old[fail]();
+        await replica.call('CLUSTER', 'FAILOVER', 'TAKEOVER');
 
-      const presented = await warm(guard, token({ sub }));
-      await replica.call('JWT.BAN', sub);
-      await untilOutcome(guard, presented, 'banned');
-    });
+        const presented = await warm(guard, token({ sub }));
+        await replica.call('JWT.BAN', sub);
+        await untilOutcome(guard, presented, 'banned');
+      });
+    }
   });
 }

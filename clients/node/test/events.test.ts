@@ -79,6 +79,22 @@ describe('events', () => {
     }
   });
 
+  it("are not needed for the guard's own revocation of what other code had revoked", async (t) => {
+    const server = await serverFor(t);
+    const guard = await guardOn(t, ioRedis(3), server, AGELESS);
+    for (const [key, end] of [
+      ['jwt-blacklist:one', (presented: string) => guard.revoke(presented)],
+      ['jwt-blacklist:one', () => guard.revokeId('alice', 'one')],
+      ['jwt-session:phone', () => guard.endSession('alice', 'phone')],
+    ] as const) {
+      await server.call('FLUSHALL');
+      const presented = await warm(guard, token(ALICE));
+      await server.call('SET', key, 1);
+      assert.equal(await end(presented), false);
+      await expectOutcome(guard, presented, 'revoked');
+    }
+  });
+
   it('keeps the cache on an eviction', async (t) => {
     const server = await serverFor(t, 'jwt.max-entries 1', 'jwt.when-full evict');
     const guard = await guardOn(t, nodeRedis(3), server, AGELESS);

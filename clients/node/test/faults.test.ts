@@ -3,9 +3,13 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { inspect } from 'node:util';
+import { Redis } from 'ioredis';
+import { createGuard, GuardError } from '../src/index.js';
 import { guardOn, LIBRARIES, serverFor } from './support/clients.js';
+import { HOST } from './support/server.js';
 import { token } from './support/tokens.js';
-import { CREDULOUS, expectOutcome } from './support/verdicts.js';
+import { CREDULOUS, expectOutcome, untilOutcome } from './support/verdicts.js';
+import { until } from './support/wait.js';
 
 for (const library of LIBRARIES) {
   describe(`faults on ${library.name}`, () => {
@@ -39,6 +43,39 @@ for (const library of LIBRARIES) {
         await assert.rejects(guard.check(token({ sub })), { code, isOutage: false });
       }
       await expectOutcome(guard, token(), 'redis');
+    });
+
+    it('throws once the application has closed its client', async (t) => {
+      const { client, close } = await library.connect((await serverFor(t)).port);
+      const guard = await createGuard({ client, ...CREDULOUS });
+      t.after(() => guard.close());
+      close();
+      await assert.rejects(guard.check(token()), { code: 'CLOSED', isOutage: false });
+    });
+
+    it('throws for as long as the server refuses the login', async (t) => {
+      const server = await serverFor(t);
+      const guard = await guardOn(t, library, server, { ...CREDULOUS, timeoutMs: 100 });
+      const admin = new Redis(server.port, HOST);
+      t.after(() => admin.disconnect());
+      await admin.config('SET', 'requirepass', 'rotated');
+      await admin.call('CLIENT', 'KILL', 'TYPE', 'normal');
+      const isRefused = (): Promise<boolean> =>
+        guard.check(token()).then(
+          () => false,
+          (error: unknown) => error instanceof GuardError && error.code === 'NOAUTH',
+        );
+      const logins = async (): Promise<number> =>
+        Number(/total_connections_received:(\d+)/.exec(await admin.info('stats'))?.[1]);
+      await until('the first refusal', isRefused);
+      const earlier = await logins();
+      await until('the client has backed off', async () => {
+        assert.ok(await isRefused());
+        return (await logins()) >= earlier + 3;
+      });
+      await admin.config('SET', 'requirepass', '');
+      await until('the login works', async () => !(await isRefused()));
+      await untilOutcome(guard, token(), 'redis');
     });
 
     it('throws on misuse, without the token in the error', async (t) => {

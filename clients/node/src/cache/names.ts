@@ -7,10 +7,13 @@ import type { Claims } from '../types.js';
 
 export type Coverage = readonly string[] | 'everything';
 
-export function namesOfToken(token: string, claims: Claims): ReadonlySet<string> {
+export function hashedId(token: string): string {
   const signed = token.slice(0, token.lastIndexOf('.'));
-  const hashedId = `sha256:${createHash('sha256').update(signed).digest('hex')}`;
-  return new Set(Object.values(claims).map(textOf)).add(hashedId);
+  return `sha256:${createHash('sha256').update(signed).digest('hex')}`;
+}
+
+export function namesOfToken(token: string, claims: Claims): ReadonlySet<string> {
+  return new Set(Object.values(claims).map(textOf)).add(hashedId(token));
 }
 
 export function coverageOf(message: string): Coverage {

@@ -1,3 +1,5 @@
+import type { ClientFault } from './client-fault.js';
+
 /** A node-redis or ioredis client or cluster client. Loose, so as to fit every version's types. */
 export interface RedisClient {
   sendCommand(...args: never[]): unknown;
@@ -17,9 +19,12 @@ export interface Subscriber {
 /** What the guard needs of a client library. A shard is known by its primary's address. */
 export interface Driver {
   readonly isCluster: boolean;
+  watchClient(): ClientFault;
   shards(): string[];
   shardOf(key: string): string;
   send(command: Command, shard: string): Promise<unknown>;
+  /** Asks another node who has the silent shard's slot now. No client does so for a frozen one. */
+  refreshRoutes(probe: Command, silentShard: string): Promise<void>;
   subscriber(shard: string, onLost: () => void): Promise<Subscriber>;
 }
 
@@ -30,4 +35,5 @@ export const SINGLE_SERVER = {
   isCluster: false,
   shards: (): string[] => [UNNAMED_SHARD],
   shardOf: (): string => UNNAMED_SHARD,
+  refreshRoutes: (): Promise<void> => Promise.resolve(),
 };

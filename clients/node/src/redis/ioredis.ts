@@ -1,28 +1,33 @@
+import type { EventEmitter } from 'node:events';
 import slotOf from 'cluster-key-slot';
 import { messageOf, unreachable } from '../errors.js';
+import { ClientFault } from './client-fault.js';
 import { type Driver, SINGLE_SERVER, type Subscriber, UNNAMED_SHARD } from './driver.js';
 
-export interface IoRedis {
+export interface IoRedis extends EventEmitter {
+  readonly status: string;
   readonly options: { host?: string; port?: number };
   call(...command: string[]): Promise<unknown>;
   duplicate(overrides: object): IoRedis;
   connect(): Promise<unknown>;
   subscribe(channel: string): Promise<unknown>;
   ping(): Promise<unknown>;
-  on(event: string, listener: (channel: string, message: string) => void): unknown;
   disconnect(): void;
 }
 
-export interface IoRedisCluster {
+export interface IoRedisCluster extends EventEmitter {
+  readonly status: string;
   /** Each slot's addresses, the primary first. */
   readonly slots: (string[] | undefined)[];
   nodes(role: 'master'): IoRedis[];
+  refreshSlotsCache(): void;
   call(...command: string[]): Promise<unknown>;
 }
 
 export function ioRedisDriver(client: IoRedis): Driver {
   return {
     ...SINGLE_SERVER,
+    watchClient: () => new ClientFault(client, () => client.status === 'end'),
     send: (command) => client.call(...command),
     subscriber: (_, onLost) => Promise.resolve(subscriberLike(client, onLost)),
   };
@@ -34,6 +39,7 @@ export function ioRedisClusterDriver(cluster: IoRedisCluster): Driver {
     cluster.nodes('master').find((node) => addressOf(node) === shard);
   return {
     isCluster: true,
+    watchClient: () => new ClientFault(cluster, () => cluster.status === 'end'),
     shards: () => cluster.nodes('master').map(addressOf),
     shardOf: (key) => cluster.slots[slotOf(Buffer.from(key))]?.[0] ?? UNNAMED_SHARD,
     // ioredis sends a module's command to a random node, so the guard picks the node. It leaves
@@ -45,6 +51,10 @@ export function ioRedisClusterDriver(cluster: IoRedisCluster): Driver {
         if (!messageOf(error).startsWith('MOVED ')) throw error;
         return cluster.call(...command);
       }
+    },
+    refreshRoutes() {
+      cluster.refreshSlotsCache();
+      return Promise.resolve();
     },
     subscriber(shard, onLost) {
       const primary = primaryAt(shard);
@@ -61,7 +71,7 @@ function subscriberLike(client: IoRedis, onLost: () => void): Subscriber {
   connection.on('close', onLost);
   return {
     async subscribe(channel, onMessage) {
-      connection.on('message', (_, message) => onMessage(message));
+      connection.on('message', (_, message: string) => onMessage(message));
       await connection.connect();
       await connection.subscribe(channel);
     },

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GuardError, UNREACHABLE, unreachable } from '../errors.js';
 import type { Limits } from '../options.js';
+import type { ClientFault } from './client-fault.js';
 import { Deadlines } from './deadlines.js';
 import type { Command, Driver } from './driver.js';
 
@@ -11,6 +12,7 @@ import type { Command, Driver } from './driver.js';
  */
 export class Link {
   readonly #deadlines: Deadlines;
+  readonly #fault: ClientFault;
   /** By shard: the commands in a row that went unanswered. */
   readonly #failures = new Map<string, number>();
   readonly #open = new Set<string>();
@@ -21,6 +23,7 @@ export class Link {
     private readonly limits: Limits,
   ) {
     this.#deadlines = new Deadlines(limits.timeoutMs);
+    this.#fault = driver.watchClient();
   }
 
   get hasOpenBreaker(): boolean {
@@ -29,7 +32,8 @@ export class Link {
 
   async send(command: Command): Promise<unknown> {
     if (this.#isClosed) throw new TypeError('the guard is closed');
-    const shard = this.driver.shardOf(command[1]);
+    const [fault, shard] = [this.#fault.current, this.driver.shardOf(command[1])];
+    if (fault) throw fault;
     if (this.#open.has(shard)) throw unreachable('the circuit breaker is open');
     try {
       const reply = await this.#deadlines.limit(this.driver.send(command, shard));
@@ -38,12 +42,13 @@ export class Link {
     } catch (error) {
       if (isSilence(error)) this.#countFailure(shard, command[1]);
       else this.#failures.delete(shard);
-      throw error;
+      throw this.#fault.current ?? error;
     }
   }
 
   close(): void {
     this.#isClosed = true;
+    this.#fault.stopWatching();
   }
 
   #countFailure(shard: string, key: string): void {
@@ -66,8 +71,10 @@ export class Link {
   }
 
   async #isAnswered(probe: Command): Promise<boolean> {
+    const shard = this.driver.shardOf(probe[1]);
+    this.driver.refreshRoutes(probe, shard).catch(() => undefined);
     try {
-      await this.#deadlines.limit(this.driver.send(probe, this.driver.shardOf(probe[1])));
+      await this.#deadlines.limit(this.driver.send(probe, shard));
       return true;
     } catch (error) {
       return !isSilence(error);

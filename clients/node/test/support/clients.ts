@@ -1,6 +1,8 @@
 import type { TestContext } from 'node:test';
 import { Cluster, Redis } from 'ioredis';
+import { Cluster as Cluster5 } from 'ioredis5';
 import { createClient, createCluster } from 'redis';
+import { createCluster as createCluster5 } from 'redis5';
 import { createGuard, type Guard, type GuardOptions, type RedisClient } from '../../src/index.js';
 import { HOST, Server } from './server.js';
 
@@ -35,22 +37,32 @@ export function ioRedis(protocol: 2 | 3): Library {
 export const LIBRARIES = [nodeRedis(3), ioRedis(3)];
 export const LIBRARIES_AND_PROTOCOLS = [...LIBRARIES, nodeRedis(2), ioRedis(2)];
 
-export const CLUSTER_LIBRARIES: Library[] = [
-  {
-    name: 'node-redis cluster',
+function nodeRedisCluster(version: number, create: typeof createCluster): Library {
+  return {
+    name: `node-redis ${version} cluster`,
     async connect(port) {
-      const client = createCluster({ rootNodes: [{ socket: { host: HOST, port } }] });
+      const client = create({ rootNodes: [{ socket: { host: HOST, port } }] });
       await client.on('error', ignore).connect();
       return { client, close: () => client.destroy() };
     },
-  },
-  {
-    name: 'ioredis cluster',
+  };
+}
+
+function ioRedisCluster(version: number, Client: typeof Cluster): Library {
+  return {
+    name: `ioredis ${version} cluster`,
     connect(port) {
-      const client = new Cluster([{ host: HOST, port }]).on('error', ignore);
+      const client = new Client([{ host: HOST, port }]).on('error', ignore);
       return Promise.resolve({ client, close: () => client.disconnect() });
     },
-  },
+  };
+}
+
+export const CLUSTER_LIBRARIES = [
+  nodeRedisCluster(6, createCluster),
+  nodeRedisCluster(5, createCluster5 as unknown as typeof createCluster),
+  ioRedisCluster(6, Cluster),
+  ioRedisCluster(5, Cluster5 as unknown as typeof Cluster),
 ];
 
 export type Settings = Partial<Omit<GuardOptions, 'client'>>;
