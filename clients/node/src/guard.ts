@@ -1,6 +1,5 @@
 import { VerdictCache } from './cache/cache.js';
 import { Listener } from './cache/listener.js';
-import { hashedId } from './cache/names.js';
 import { GuardError, isOutage } from './errors.js';
 import { judgeLocally } from './fail-open.js';
 import { fallbackOf, type GuardOptions, limitsOf, type LocalVerifier } from './options.js';
@@ -85,8 +84,7 @@ export class Guard {
     options: RealmOptions & { session?: boolean } = {},
   ): Promise<boolean> {
     const words = this.inRealm(options, options.session ? ['SESSION'] : []);
-    const reply = await this.written(this.router.withToken('JWT.REVOKE', token, words));
-    return this.ended(hashedId(token), reply);
+    return this.ended(await this.written(this.router.withToken('JWT.REVOKE', token, words)));
   }
 
   async isRevoked(token: string, options: RealmOptions = {}): Promise<boolean> {
@@ -140,11 +138,11 @@ export class Guard {
     options: RealmOptions & { exp?: number } = {},
   ): Promise<boolean> {
     const words = [id, ...option('EXAT', options.exp)];
-    return this.ended(id, await this.write('JWT.REVOKEID', subject, options, words));
+    return this.ended(await this.write('JWT.REVOKEID', subject, options, words));
   }
 
   async endSession(subject: string, session: string, options: RealmOptions = {}): Promise<boolean> {
-    return this.ended(session, await this.write('JWT.ENDSESSION', subject, options, [session]));
+    return this.ended(await this.write('JWT.ENDSESSION', subject, options, [session]));
   }
 
   health(): Health {
@@ -184,10 +182,11 @@ export class Guard {
     return this.written(this.router.withSubject(name, subject, this.inRealm(options, words)));
   }
 
-  /** If other code had written the entry, there has been no event, and there is none now. */
-  private ended(name: string, reply: unknown): boolean {
-    this.cache?.drop([name]);
-    return toFlag(reply);
+  /** If other code had written the entry, no event has said which tokens it covers, or will. */
+  private ended(reply: unknown): boolean {
+    const isNew = toFlag(reply);
+    if (!isNew) this.cache?.drop('everything');
+    return isNew;
   }
 
   /** The reply can overtake the event, and the caller's next check must not be a stale hit. */

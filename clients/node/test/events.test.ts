@@ -86,6 +86,14 @@ describe('events', () => {
       ['jwt-blacklist:one', (presented: string) => guard.revoke(presented)],
       ['jwt-blacklist:one', () => guard.revokeId('alice', 'one')],
       ['jwt-session:phone', () => guard.endSession('alice', 'phone')],
+      ['jwt-blacklist:one', () => guard.revoke(token({ ...ALICE, shares: 'the id' }))],
+      [
+        'jwt-session:phone',
+        async () => {
+          await server.call('SET', 'jwt-blacklist:other', 1);
+          return guard.revoke(token({ ...ALICE, jti: 'other' }), { session: true });
+        },
+      ],
     ] as const) {
       await server.call('FLUSHALL');
       const presented = await warm(guard, token(ALICE));

@@ -7,13 +7,10 @@ import type { Claims } from '../types.js';
 
 export type Coverage = readonly string[] | 'everything';
 
-export function hashedId(token: string): string {
-  const signed = token.slice(0, token.lastIndexOf('.'));
-  return `sha256:${createHash('sha256').update(signed).digest('hex')}`;
-}
-
 export function namesOfToken(token: string, claims: Claims): ReadonlySet<string> {
-  return new Set(Object.values(claims).map(textOf)).add(hashedId(token));
+  const signed = token.slice(0, token.lastIndexOf('.'));
+  const hashedId = `sha256:${createHash('sha256').update(signed).digest('hex')}`;
+  return new Set(Object.values(claims).map(textOf)).add(hashedId);
 }
 
 export function coverageOf(message: string): Coverage {
