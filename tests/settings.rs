@@ -84,3 +84,14 @@ fn a_damaged_key_file_does_not_block_the_incident_switch() {
     server.ok(&format!("CONFIG SET jwt.not-before {}", now()));
     assert_eq!(server.status(&token!()), "revoked");
 }
+
+#[test]
+fn the_load_warns_of_a_server_whose_move_changes_the_database() {
+    let server = Setup::hs256().start();
+    server.ok("SET key 1");
+    assert_eq!(server.ask("MOVE key 1"), "1");
+    let is_faulty = !server.ask("CLIENT INFO").contains(" db=0 ");
+    let is_warned = server.log().contains("replicate MOVE");
+    assert!(is_warned || !is_faulty);
+    assert!(!is_warned || !server.info("valkey_version").is_empty());
+}

@@ -2,9 +2,14 @@
 
 use crate::host::{Context, Level, log};
 
+/// `None` on Redis.
+fn release(context: &Context) -> Option<Vec<u32>> {
+    Some(context.valkey_version()?.split('.').map_while(|part| part.parse().ok()).collect())
+}
+
 /// These never run a pipelined command whose end arrives while the client is blocked.
 pub(super) fn hangs_blocked_pipelines(context: &Context) -> bool {
-    context.valkey_version().is_some_and(|own| own.starts_with("9.0.") || own.starts_with("9.1."))
+    matches!(release(context).as_deref(), Some([9, 0 | 1, ..]))
 }
 
 pub(super) fn warn_of_faults(context: &Context, workers: usize) {
@@ -16,11 +21,12 @@ pub(super) fn warn_of_faults(context: &Context, workers: usize) {
             _ => log(Level::Warning, &format!("{fault}: set jwt.workers 0 if clients pipeline")),
         }
     }
-    if context.valkey_version().is_some_and(|own| own == "9.1.0") {
+    // The fault came with a fix that went into older release lines too.
+    if release(context).is_some_and(|own| own < vec![9, 1, 1]) {
         log(
             Level::Warning,
-            "with any module that follows keys, Valkey 9.1.0 runs and replicates MOVE and \
-             COPY ... DB wrongly: deny them, or use 9.1.1 or later",
+            "with any module that follows keys, Valkey before 9.1.1 can run and replicate MOVE and \
+             COPY ... DB wrongly: deny them, or upgrade",
         );
     }
 }

@@ -38,8 +38,8 @@ impl Real {
             Step::Scan { keys } if *keys > 5 => return,
             Step::Scan { .. } => return self.server.await_scan(),
             Step::Restart => {
-                // It writes a MOVE into the AOF under the wrong database.
-                if self.server.info("valkey_version") == "9.1.0" {
+                // Such a server writes a MOVE into the AOF under the wrong database.
+                if self.server.log().contains("replicate MOVE") {
                     assert_has!(self.server.ask("BGREWRITEAOF"), "started");
                     self.server.await_info("aof_rewrite_in_progress", "0");
                 }
@@ -50,7 +50,7 @@ impl Real {
             _ => unreachable!("that is a command, or needs a hand-set clock"),
         };
         assert_ne!(self.server.word(&command), "ERR", "{command}");
-        // Every time, since Valkey 9.1.0 leaves the client on another database after MOVE.
+        // Every time, since Valkey can leave the client on another database after MOVE.
         self.server.ok(&format!("SELECT {}", self.db));
     }
 }
