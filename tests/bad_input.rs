@@ -114,6 +114,9 @@ fn times_at_the_ends_of_their_range() {
         assert_has!(ask!(server, "JWT.CONSUME {token} GRACE {number}"), "ERR GRACE");
         assert_has!(ask!(server, "JWT.REVOKEID alice a EXAT {number}"), "EXAT");
     }
+    // Only EXAT takes a fraction.
+    assert_has!(server.ask("JWT.BAN alice EX 1.5"), "ERR EX");
+    assert_has!(ask!(server, "JWT.CONSUME {token} GRACE 1.5"), "ERR GRACE");
     assert_eq!(server.ask("DBSIZE"), "0");
 }
 

@@ -6,9 +6,8 @@ fn assert_refused(server: &Server, why: &str) {
     let before = server.log().matches(why).count();
     assert_eq!(server.word("MODULE UNLOAD jwt"), "ERR");
     // Valkey minds ACL rules itself, and does not ask.
-    assert!(
-        server.log().matches(why).count() > before || !server.info("valkey_version").is_empty()
-    );
+    let is_not_asked = why == "ACL rule" && !server.info("valkey_version").is_empty();
+    assert!(is_not_asked || server.log().matches(why).count() > before);
 }
 
 fn idle() -> Server {

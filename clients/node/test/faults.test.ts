@@ -79,7 +79,7 @@ for (const library of LIBRARIES) {
     });
 
     it('throws on misuse, without the token in the error', async (t) => {
-      const server = await serverFor(t);
+      const server = await serverFor(t, 'enable-module-command yes');
       const guard = await guardOn(t, library, server, CREDULOUS);
       const presented = token();
       const failure = (code: string) => (error: { code: string }) =>
@@ -88,6 +88,13 @@ for (const library of LIBRARIES) {
       await assert.rejects(guard.check(presented, { realm: 'typo' }), failure('ERR'));
       await server.call('ACL', 'SETUSER', 'default', '-@all', '+@connection', '+@admin', '+info');
       await assert.rejects(guard.check(presented), failure('NOPERM'));
+      // The module stays while a connection's last command is one of its own.
+      await server.call('CLIENT', 'KILL', 'TYPE', 'normal');
+      await until(
+        'the unload',
+        async () => (await server.call('MODULE', 'UNLOAD', 'jwt')) === 'OK',
+      );
+      await assert.rejects(guard.check(presented), failure('ERR'));
       assert.equal(guard.health().breaker, 'closed');
     });
   });
