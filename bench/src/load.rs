@@ -18,16 +18,13 @@ pub struct Exchange {
 
 impl Exchange {
     pub fn new(words: &[&str], reply: &str) -> Self {
-        Self { request: redis::pack_command(&bytes(words)), reply: reply.into(), commands: 1 }
+        let request = redis::Cmd::new().arg(words).get_packed_command();
+        Self { request, reply: reply.into(), commands: 1 }
     }
 
     pub fn verdict(token: &str, status: &str, detail: &str) -> Self {
         Self::new(&["JWT.CHECK", token], &format!("*2\r\n{}{}", bulk(status), bulk(detail)))
     }
-}
-
-fn bytes(words: &[&str]) -> Vec<Vec<u8>> {
-    words.iter().map(|word| word.as_bytes().into()).collect()
 }
 
 pub fn bulk(text: &str) -> String {

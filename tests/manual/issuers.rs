@@ -19,8 +19,8 @@ struct Shape {
 }
 
 impl Shape {
-    fn rsa(access: Value, others: &[Value]) -> Self {
-        let signer = Signer::new("RS256").kid("k1");
+    fn jwks(algorithm: &str, access: Value, others: &[Value]) -> Self {
+        let signer = Signer::new(algorithm).kid("k1");
         Self { keys: Signer::jwks(&[&signer]), signer, access, others: others.into() }
     }
 
@@ -48,7 +48,8 @@ fn shape(title: &str) -> Shape {
         "sub": "42", "session_id": "s1", "role": "authenticated"});
     let anon = json!({"iss": "supabase", "aud": null, "sub": null, "role": "anon"});
     match title {
-        "Keycloak" => Shape::rsa(
+        "Keycloak" => Shape::jwks(
+            "RS256",
             json!({"iss": "https://sso.example.com/realms/shop", "aud": ["orders", "account"],
                 "sub": "42", "jti": "t1", "sid": "s1", "typ": "Bearer", "azp": "shop"}),
             &[json!({"typ": "ID"}), json!({"typ": "Offline", "exp": null})],
@@ -59,17 +60,20 @@ fn shape(title: &str) -> Shape {
             let keys = [merged(Signer::new("RS256").jwk(), encrypts), merged(signer.jwk(), signs)];
             json!({"keys": keys}).to_string()
         }),
-        "Auth0" => Shape::rsa(
+        "Auth0" => Shape::jwks(
+            "RS256",
             json!({"iss": "https://shop.eu.auth0.com/", "sub": "42",
                 "aud": ["https://api.example.com", "https://shop.eu.auth0.com/userinfo"]}),
             &[json!({"aud": "CLIENT"})],
         ),
-        "Amazon Cognito" => Shape::rsa(
+        "Amazon Cognito" => Shape::jwks(
+            "RS256",
             json!({"iss": "https://cognito-idp.eu-west-1.amazonaws.com/eu-west-1_POOL", "sub": "42",
                 "jti": "t1", "origin_jti": "s1", "client_id": "CLIENT", "token_use": "access"}),
             &[json!({"token_use": "id", "aud": "CLIENT"}), json!({"client_id": "OTHER"})],
         ),
-        "Microsoft Entra ID" => Shape::rsa(
+        "Microsoft Entra ID" => Shape::jwks(
+            "RS256",
             json!({"iss": "https://login.microsoftonline.com/TENANT/v2.0", "aud": "API",
                 "sub": "pairwise", "oid": "42", "uti": "t1", "iat": now() - 300, "nbf": now() - 300}),
             &[
@@ -77,15 +81,13 @@ fn shape(title: &str) -> Shape {
                 json!({"iss": "https://login.microsoftonline.com/OTHER/v2.0"}),
             ],
         ),
-        "Firebase" => Shape::rsa(
+        "Firebase" => Shape::jwks(
+            "RS256",
             json!({"iss": "https://securetoken.google.com/PROJECT", "aud": "PROJECT", "sub": "42"}),
             &[json!({"iss": "https://securetoken.google.com/OTHER", "aud": "OTHER"})],
         )
         .with_keys(|signer| json!({"k1": signer.certificate()}).to_string()),
-        "Supabase" => {
-            Shape { signer: Signer::new("ES256").kid("k1"), ..Shape::hmac(supabase, &[anon]) }
-                .with_keys(|signer| Signer::jwks(&[signer]))
-        }
+        "Supabase" => Shape::jwks("ES256", supabase, &[anon]),
         "Supabase with a JWT secret" => Shape::hmac(supabase, &[anon]),
         "Django Simple JWT" => Shape::hmac(
             json!({"token_type": "access", "jti": "t1", "user_id": 42}),
@@ -100,8 +102,8 @@ fn shape(title: &str) -> Shape {
             let issued = (now() - 60 * 86_400) as f64 + 0.123_456;
             let access = json!({"aud": "1", "jti": "t1", "sub": "42", "scopes": [],
                 "iat": issued, "nbf": issued, "exp": issued + 365.0 * 86_400.0});
-            Shape { signer: Signer::rsa("RS256", 4096), ..Shape::hmac(access, &[]) }
-                .with_keys(Signer::public_pem)
+            let signer = Signer::rsa("RS256", 4096);
+            Shape { keys: signer.public_pem(), signer, access, others: Vec::new() }
         }
         "NestJS" => Shape::hmac(json!({"sub": 42, "username": "alice", "exp": null}), &[]),
         _ => panic!("there is no shape for {title}"),
