@@ -223,7 +223,7 @@ fn no_revoked_token_is_valid_during_an_atomic_migration() {
             format!("CLUSTER MIGRATESLOTS SLOTSRANGE 0 999 NODE {}", nodes[1].ask("CLUSTER MYID")),
         )
     };
-    if driver.is_redis_7_0() {
+    if driver.is_redis_before(8, 4) {
         return assert_has!(driver.ask(&command), "unknown subcommand");
     }
     under_a_checker(&nodes, || {

@@ -39,8 +39,8 @@ fn a_wrong_name_stops_the_load() {
     assert_has!(Setup::hs256().load_with("leeway").refusal(), "leeway", "missing");
     let server = Setup::hs256().start();
     assert_has!(server.ask("CONFIG SET jwt.audiance api"), "ERR", "audiance");
-    // The server itself refuses an unknown directive, and Redis 7.0 does not say which.
-    let complaint = if server.is_redis_7_0() { "Module Configuration" } else { "audiance" };
+    // The server itself refuses an unknown directive, and Redis 7 does not say which.
+    let complaint = if server.is_redis_before(8, 0) { "Module Configuration" } else { "audiance" };
     assert_has!(Setup::hs256().line("jwt.audiance api").refusal(), complaint);
 }
 

@@ -34,7 +34,7 @@ fn not_under_a_connection_that_could_run_a_freed_command() {
 #[test]
 fn not_under_an_acl_rule_that_names_its_commands() {
     let server = idle();
-    let category = (!server.is_redis_7_0()).then_some("+@jwt");
+    let category = (!server.is_redis_before(7, 4)).then_some("+@jwt");
     for rules in ["+jwt.check", "+@all -jwt.ban", "(+jwt.check)"].into_iter().chain(category) {
         server.ok(&format!("ACL SETUSER gateway reset {rules}"));
         assert_refused(&server, "ACL rule");

@@ -78,7 +78,7 @@ fn commands_have_categories_where_the_server_allows() {
         server.ok(&format!("ACL SETUSER user reset on >user-password {rules}"));
         allowed(&server, "user")
     };
-    if server.is_redis_7_0() {
+    if server.is_redis_before(7, 2) {
         assert_has!(given("+@all -@write"), "revoke");
         return;
     }
@@ -88,5 +88,8 @@ fn commands_have_categories_where_the_server_allows() {
         "ban bumpver consume endsession logout revoke revokeid setver unban"
     );
     assert_eq!([given("+@admin"), given("+@dangerous")], ["rebuild reload"; 2]);
+    if server.is_redis_before(7, 4) {
+        return assert_has!(server.ask("ACL CAT jwt"), "Unknown category");
+    }
     assert_eq!(given("+@jwt").split(' ').count(), 16);
 }

@@ -208,9 +208,11 @@ impl Server {
         self.setup.log()
     }
 
-    /// Redis 7.0 lacks ACL categories for modules, among other things.
-    pub fn is_redis_7_0(&self) -> bool {
-        self.info("redis_version").starts_with("7.0.")
+    /// False on Valkey, which gives a fixed `redis_version`.
+    pub fn is_redis_before(&self, major: u32, minor: u32) -> bool {
+        let version = self.info("redis_version");
+        let parts = version.split('.').map(|part| part.parse::<u32>().unwrap());
+        self.info("valkey_version").is_empty() && parts.lt([major, minor])
     }
 
     /// `kill -9`.
