@@ -104,7 +104,8 @@ impl KeySource {
         if self.is_fetching() {
             return Some(Fetch::UnderWay);
         }
-        let may_be_new = self.requested.is_some() && !self.unknown_kids.was_looked_for(kid);
+        let is_planned = self.requested.is_some() || self.failures > 0;
+        let may_be_new = is_planned && !self.unknown_kids.was_looked_for(kid);
         may_be_new.then_some(Fetch::PutOff)
     }
 

@@ -21,7 +21,7 @@ impl Command for Health {
     };
 
     fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
-        read::health(call.engine, &call.server, arguments.named_realm())?;
+        read::health(call.engine, &call.server, arguments.realm)?;
         call.reply_ok()
     }
 }

@@ -83,14 +83,6 @@ impl<'a> Arguments<'a> {
         Ok(Subject { realm, name: self.subject })
     }
 
-    /// `None` stands for all realms.
-    pub fn named_realm(&self) -> Option<&'a str> {
-        match self.realm {
-            RealmChoice::Named(name) => Some(name),
-            RealmChoice::Default | RealmChoice::ByIssuer => None,
-        }
-    }
-
     fn read_operand(&mut self, operand: Operand, word: &'a [u8]) -> Result<(), Error> {
         match operand {
             Operand::Token => self.token = word,

@@ -9,7 +9,7 @@ use crate::revocation::trail;
 use crate::revocation::verdict::{self, Judged, StopAtFirst};
 use crate::revocation::writes::sessions::{self, Listed};
 use crate::revocation::{Error, Kind, Record, Topology, Unavailable};
-use crate::token::Demand;
+use crate::token::{Demand, Realm, RealmChoice};
 
 pub(super) fn judged<'a>(admitted: &'a Admitted, now: Millis) -> Judged<'a> {
     Judged { claims: &admitted.token.claims, settings: &admitted.token.realm.settings, now }
@@ -96,11 +96,16 @@ fn record(engine: &Engine, server: &impl Server, subject: Subject) -> Result<Rec
     Ok(Record::read(server, &name)?.unwrap_or_default())
 }
 
-/// Whether this node can decide on the tokens of one realm, or of all that are in use.
-pub fn health(engine: &Engine, node: &impl Node, realm: Option<&str>) -> Result<(), Error> {
+/// Whether this node can decide on the tokens of one realm. Without a choice that means all realms
+/// in use, and for `REALM *` any that it can pick.
+pub fn health(engine: &Engine, node: &impl Node, realm: RealmChoice) -> Result<(), Error> {
+    let realms = engine.realms();
+    let all = || realms.in_use().try_for_each(|realm| realm.check_ready());
+    let can_serve = |realm: &Realm| !realm.settings.issuer.is_empty() && realm.check_ready().is_ok();
     let mut has_keys = match realm {
-        Some(name) => engine.admission.realm(name)?.check_ready(),
-        None => engine.realms().in_use().try_for_each(|realm| realm.check_ready()),
+        RealmChoice::Named(name) => engine.admission.realm(name)?.check_ready(),
+        RealmChoice::ByIssuer if realms.iter().any(|realm| can_serve(realm)) => Ok(()),
+        RealmChoice::ByIssuer | RealmChoice::Default => all(),
     };
     if let Err(why) = &mut has_keys {
         super::admission::mention_fetch_error(node, why);

@@ -11,6 +11,9 @@ pub enum Cause {
     Idle,
     Lifetime,
     Cutoff,
+    /// The token's key is unknown, and a fetch that may bring it is under way.
+    Fetching,
+    FetchPutOff,
 }
 
 words!(Cause {
@@ -20,4 +23,6 @@ words!(Cause {
     "idle" => Self::Idle,
     "lifetime" => Self::Lifetime,
     "cutoff" => Self::Cutoff,
+    "fetching" => Self::Fetching,
+    "fetch-put-off" => Self::FetchPutOff,
 });

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::error::{Error, Unavailable};
+use super::error::Error;
 use super::keys::Keys;
 use super::record::number;
 use crate::base::time::{FAR, LAST_PLAUSIBLE_SECOND, Millis, SECOND, covers};
@@ -53,7 +53,7 @@ impl Cutoffs {
             keys.fields(name, &[ALL_TOKENS, ALL_SESSIONS, SENT_AT, CLAIM_NAMES]).checked(name)?;
         let Some([tokens, sessions, sent_at, names]) = fields.as_deref() else { return Ok(None) };
         let names = names.as_ref().map(|names| serde_json::from_slice(names.as_ref()));
-        let unreadable = |_| Unavailable::UnreadableField { name: name.into(), field: CLAIM_NAMES };
+        let unreadable = |_| Error::Damaged { name: name.into(), field: CLAIM_NAMES };
         Ok(Some(Self {
             tokens: moment(name, ALL_TOKENS, tokens)?,
             sessions: number(name, ALL_SESSIONS, sessions.as_ref(), 0)?.map(|at| at.min(FAR)),

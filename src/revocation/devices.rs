@@ -5,7 +5,7 @@
 
 use super::cause::Cause;
 use super::entry::{Entry, Value};
-use super::error::{Error, Unavailable};
+use super::error::Error;
 use crate::base::time::{FAR, Millis, covers};
 
 /// Before a session's id, in the field that holds its [`Listing`].
@@ -113,7 +113,7 @@ impl Others {
             Some(Self { moment, moment_for_spared, spared: parts.next()?.into() })
         };
         Ok(parse()
-            .ok_or_else(|| Unavailable::UnreadableField { name: name.into(), field: OTHERS })?)
+            .ok_or_else(|| Error::Damaged { name: name.into(), field: OTHERS })?)
     }
 
     pub fn render(&self) -> String {

@@ -159,7 +159,7 @@ impl fmt::Display for Ended {
                 Cause::Idle => "the token's session was idle for too long",
                 Cause::Lifetime => "the token's session has reached its LIFETIME",
                 Cause::Cutoff => "the token's session was ended by JWT.REVOKEALL",
-                Cause::Session | Cause::Token => "the token's session was ended",
+                _ => "the token's session was ended",
             }),
             Self::OtherSession => f.write_str(
                 "JWT.ENDOTHERS has ended the subject's tokens but for another session's",

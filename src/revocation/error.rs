@@ -6,7 +6,7 @@ use super::cause::Cause;
 use super::ended::Ended;
 use crate::base::text::quoted;
 use crate::base::time::{Millis, seconds};
-use crate::token::{NoKeys, Rejection, Status, Unverified};
+use crate::token::{Fetch, NoKeys, Rejection, Status, Unverified};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Error {
@@ -15,6 +15,11 @@ pub enum Error {
     /// The token is refused for what is stored against it.
     Ended(Ended),
     Unavailable(Unavailable),
+    /// A hash of the module's holds something that the module would not have written.
+    Damaged {
+        name: String,
+        field: &'static str,
+    },
 
     /// What is wrong with an argument, or with a file that was to be read.
     Input(String),
@@ -82,15 +87,21 @@ pub enum Unavailable {
     Evicting { policy: String },
     ClusterReplica,
     UntaggedKeys { count: usize },
-    UnreadableField { name: String, field: &'static str },
     BecameReplica,
     BeganToLoad,
 }
 
 impl Error {
-    /// Only for the status `revoked`.
+    /// What `WITHCAUSE` adds to a verdict.
     pub fn cause(&self) -> Option<Cause> {
-        if let Self::Ended(ended) = self { ended.cause() } else { None }
+        match self {
+            Self::Ended(ended) => ended.cause(),
+            Self::Rejected(rejection) => rejection.fetch().map(|fetch| match fetch {
+                Fetch::UnderWay => Cause::Fetching,
+                Fetch::PutOff => Cause::FetchPutOff,
+            }),
+            _ => None,
+        }
     }
 
     /// The status and detail, if this is a verdict on a token rather than a failure to reach one.
@@ -107,23 +118,29 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Rejected(why) => write!(f, "JWTINVALID {}: {why}", why.status().name()),
+            Self::Rejected(why) => match why.fetch() {
+                Some(Fetch::UnderWay) => write!(f, "JWTFETCHING {why}"),
+                Some(Fetch::PutOff) => write!(f, "JWTFETCHPUTOFF {why}"),
+                None => write!(f, "JWTINVALID {}: {why}", why.status().name()),
+            },
             Self::Ended(why) => write!(f, "JWTINVALID {}: {why}", why.status().name()),
             Self::Unavailable(why) => write!(f, "JWTUNAVAILABLE {why}"),
+            Self::Damaged { name, field } => {
+                write!(f, "JWTDAMAGED the {field} in {} cannot be read: mend it with HSET", quoted(name))
+            }
             Self::Input(why) => write!(f, "ERR {why}"),
             Self::UnknownRealm { name } => {
                 write!(f, "ERR there is no realm {} in realms-file", quoted(name))
             }
-            // `redis-jwt serve` matches the words of these three.
             Self::NoLogoutAudience { realm } => {
-                write!(f, "ERR set logout-audience of realm {realm} to the application's client id")
+                write!(f, "JWTNOLOGOUT set logout-audience of realm {realm} to the application's client id")
             }
             Self::NoSession { claim } => {
-                write!(f, "ERR the token lacks the session-claim {}", quoted(claim))
+                write!(f, "JWTNOSESSION the token lacks the session-claim {}", quoted(claim))
             }
             Self::SessionWithoutSubject { claim } => write!(
                 f,
-                "ERR in a cluster, a token without the subject-claim {} cannot end a session",
+                "JWTNOSESSION in a cluster, a token without the subject-claim {} cannot end a session",
                 quoted(claim)
             ),
             Self::CutoffInTheFuture { before, latest } => write!(
@@ -208,10 +225,6 @@ impl fmt::Display for Unavailable {
                  from a single server and which no check finds: revoke their tokens again, as \
                  \"Moving to a cluster\" in the manual says, and then delete them"
             ),
-            // The Node guard tells this from an outage by its wording.
-            Self::UnreadableField { name, field } => {
-                write!(f, "the {field} in {} cannot be read: mend it with HSET", quoted(name))
-            }
             Self::BecameReplica => f.write_str("the server became a replica during the check"),
             Self::BeganToLoad => f.write_str("the server began to load during the check"),
         }

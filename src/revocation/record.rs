@@ -1,6 +1,6 @@
 //! A subject's record: its version, the moment of its last bump, and its ban.
 
-use super::error::{Error, Unavailable};
+use super::error::Error;
 use super::keys::Keys;
 use crate::base::time::{FAR, Millis};
 
@@ -46,6 +46,6 @@ pub(super) fn number(
 ) -> Result<Option<i64>, Error> {
     let Some(value) = value else { return Ok(None) };
     let number = str::from_utf8(value.as_ref()).ok().and_then(|text| text.parse().ok());
-    let unreadable = || Unavailable::UnreadableField { name: name.into(), field };
+    let unreadable = || Error::Damaged { name: name.into(), field };
     Ok(Some(number.filter(|&number: &i64| number >= least).ok_or_else(unreadable)?))
 }

@@ -159,6 +159,11 @@ pub enum MissingKey {
 }
 
 impl Rejection {
+    /// The fetch that may yet bring the token's key.
+    pub fn fetch(&self) -> Option<Fetch> {
+        if let Self::NoKeyFits { fetch, .. } = self { *fetch } else { None }
+    }
+
     pub fn status(&self) -> Status {
         use Rejection::*;
         match self {
@@ -245,7 +250,6 @@ impl fmt::Display for Rejection {
                 let failure =
                     fetch_error.as_ref().map(|why| format!("; the last fetch failed: {why}"));
                 let failure = failure.unwrap_or_default();
-                // Clients match these last words, and `redis-jwt serve` those above too.
                 let fetch = match fetch {
                     Some(Fetch::UnderWay) => ", and a fetch is under way",
                     Some(Fetch::PutOff) => ", and a fetch is put off",
