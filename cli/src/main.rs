@@ -1,8 +1,10 @@
 //! The program `redis-jwt`: a client of the module, which holds no keys and decides nothing itself.
 //!
 //! `serve` answers gateways, `operator` has the other commands, and both reach the module through
-//! `token` and `redis`. Everything runs on one thread.
+//! `token` and `redis`. Both put what they ask of a token into words through `demands`. Everything
+//! runs on one thread.
 
+mod demands;
 mod operator;
 mod redis;
 mod serve;

@@ -11,7 +11,6 @@ use tokio::time::{Instant, sleep};
 
 use crate::redis::{Failure, Lane, Redis, slot_of, tag_of};
 
-const FETCH_UNDER_WAY: &str = "a fetch is under way";
 const FETCH_WAIT: Duration = Duration::from_secs(2);
 const FIRST_FETCH_PAUSE: Duration = Duration::from_millis(25);
 
@@ -32,7 +31,7 @@ impl TokenCommand<'_> {
             redis.call(lane, slot.unwrap_or(0), &self.behind_tag(slot), deadline).await
         };
         match send(slot).await {
-            // The message ends with the right tag.
+            // The error names the right tag, as `MOVED` names the right node.
             Err(failure) if failure.has_code("JWTSLOT") => {
                 Box::pin(send(Some(slot_of(&failure.message)))).await
             }
@@ -40,16 +39,18 @@ impl TokenCommand<'_> {
         }
     }
 
-    /// Sends again while the key may be on its way. `detail` finds a reply's reason for a refusal.
+    /// Sends again while the token's key is being fetched. A write says so in its error, and
+    /// `is_fetching` tells whether a reply says so.
     pub async fn send_patiently<T: FromRedisValue>(
         self,
         redis: &Redis,
-        detail: impl Fn(&T) -> &str,
+        is_fetching: impl Fn(&T) -> bool,
     ) -> Result<T, Failure> {
         let (mut pause, mut until) = (FIRST_FETCH_PAUSE, None);
         loop {
             let reply = self.send(redis).await;
-            if !awaits_key(reply.as_ref().map_or_else(|failure| &*failure.message, &detail)) {
+            if !reply.as_ref().map_or_else(|failure| failure.has_code("JWTFETCHING"), &is_fetching)
+            {
                 return reply;
             }
             let until = *until.get_or_insert_with(|| Instant::now() + FETCH_WAIT);
@@ -74,11 +75,7 @@ impl TokenCommand<'_> {
     }
 }
 
-pub fn awaits_key(detail: &str) -> bool {
-    detail.ends_with(FETCH_UNDER_WAY)
-}
-
-/// By the usual claims, unverified. A wrong guess only costs a second try.
+/// Guesses the slot from the usual claims, unverified. A wrong guess only costs a second try.
 fn likely_slot(token: &str) -> u16 {
     #[derive(Deserialize)]
     struct Routing {

@@ -9,16 +9,17 @@ use serde_json::Value;
 
 use super::output::{Output, Row};
 use super::{moment, name_and_value};
+use crate::demands::{DEFAULT_REALM, Demands};
 use crate::redis::{Fields, Redis, text};
 use crate::token::TokenCommand;
 
-/// The module's longest token, in UTF-16, and some white space.
+/// This leaves room for the module's longest token in UTF-16, and for some white space.
 const LONGEST_INPUT: u64 = 3 << 20;
 
 #[derive(clap::Args)]
 pub struct Options {
     /// The token's realm, or * to pick it by the token's issuer
-    #[arg(long, value_name = "NAME", default_value = "default")]
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_REALM)]
     realm: String,
     /// Demand this scope, as the service would
     #[arg(long, value_name = "SCOPE")]
@@ -29,27 +30,28 @@ pub struct Options {
     /// Demand that a claim has or contains one of these values
     #[arg(long, value_name = "NAME=VALUE,...", value_parser = name_and_value)]
     any_of: Vec<(String, String)>,
+    /// Demand that the token lacks this claim, as a policy of `serve` does for cnf
+    #[arg(long, value_name = "NAME")]
+    no_claim: Vec<String>,
     /// Demand this `typ` in the header
     #[arg(long, value_name = "TYPE")]
     typ: Option<String>,
-    /// Taken only so that the refusal does not repeat it.
+    /// A token given as an argument is taken here, so that the refusal does not repeat it.
     #[arg(hide = true)]
     token: Vec<String>,
 }
 
 impl Options {
-    fn words(&self) -> Vec<String> {
-        let mut words = vec!["REALM".into(), self.realm.clone()];
-        let mut add = |more: &[&str]| words.extend(more.iter().map(ToString::to_string));
-        self.scope.iter().for_each(|scope| add(&["SCOPE", scope]));
-        self.claim.iter().for_each(|(name, value)| add(&["CLAIM", name, value]));
-        self.typ.iter().for_each(|typ| add(&["TYP", typ]));
-        for (name, values) in &self.any_of {
-            let values: Vec<_> = values.split(',').collect();
-            add(&["ANYOF", name, &values.len().to_string()]);
-            add(&values);
+    fn demands(&self) -> Demands {
+        let split = |values: &str| values.split(',').map(String::from).collect();
+        let any_of = self.any_of.iter().map(|(claim, values)| (claim.clone(), split(values)));
+        Demands {
+            scopes: self.scope.clone(),
+            claims: self.claim.clone(),
+            any_of: any_of.collect(),
+            typ: self.typ.clone(),
+            absent_claims: self.no_claim.clone(),
         }
-        words
     }
 }
 
@@ -69,6 +71,7 @@ struct Explanation {
     #[serde(serialize_with = "as_object")]
     key_names: Vec<(String, String)>,
     honoured_until: Option<i64>,
+    cause: Option<String>,
 }
 
 fn as_object<S: Serializer>(pairs: &[(String, String)], to: S) -> Result<S::Ok, S::Error> {
@@ -95,6 +98,7 @@ impl Explanation {
             rules: field(fields, "rules").unwrap_or_default(),
             key_names: field(fields, "key-names").unwrap_or_default(),
             honoured_until: field(fields, "honoured-until"),
+            cause: field(fields, "cause"),
         }
     }
 }
@@ -102,6 +106,7 @@ impl Explanation {
 impl Row for Explanation {
     fn lines(&self) -> Vec<String> {
         let facts = [
+            ("cause", self.cause.clone()),
             ("realm", self.realm.clone()),
             ("signature", Some(self.signature.clone())),
             ("key", self.key.clone()),
@@ -124,7 +129,7 @@ impl Row for Explanation {
     }
 }
 
-/// With a date beside each time.
+/// An object's members as text, with a date beside each time.
 fn members(object: Option<&Value>) -> Vec<(String, String)> {
     let show = |(name, value): (&String, &Value)| {
         let is_time = ["auth_time", "exp", "iat", "nbf"].contains(&name.as_str());
@@ -139,8 +144,9 @@ pub async fn run(redis: &Redis, out: &mut Output, options: Options) -> anyhow::R
         options.token.is_empty(),
         "the token goes on standard input, where no other user sees it: redis-jwt explain < FILE"
     );
+    let options = options.demands().options(&options.realm)?;
     let token = read_token(out)?;
-    let command = TokenCommand { name: "JWT.EXPLAIN", token: &token, options: &options.words() };
+    let command = TokenCommand { name: "JWT.EXPLAIN", token: &token, options: &options };
     let explanation = Explanation::read(&command.send(redis).await?);
     out.row(&explanation)?;
     ensure!(explanation.status != "error", "the module cannot decide: see `redis-jwt status`");

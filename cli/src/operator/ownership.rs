@@ -20,9 +20,9 @@ impl Ownership {
         for node in layout.primaries() {
             let nodes: String =
                 node.call(Lane::Other, cmd("CLUSTER").arg("NODES"), redis.deadline()).await?;
-            let own = nodes.lines().find(|line| line.contains("myself,")).unwrap_or_default();
+            let myself = nodes.lines().find(|line| line.contains("myself,")).unwrap_or_default();
             // Six fields, the epoch, the link's state, and then the slots.
-            let fields: Vec<_> = own.split(' ').skip(6).collect();
+            let fields: Vec<_> = myself.split(' ').skip(6).collect();
             for slots in fields.iter().skip(2) {
                 let Some(length) = length(slots) else {
                     bail!("{node}: slots are moving. If that lasts, run `redis-cli --cluster fix`");

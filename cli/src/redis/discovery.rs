@@ -179,7 +179,7 @@ impl Discovery {
         });
         let address = |info: &ConnectionInfo| info.addr().to_string();
         let mut wanted: BTreeMap<_, _> =
-            seeds.chain(named).map(|own| (address(&own), own)).collect();
+            seeds.chain(named).map(|info| (address(&info), info)).collect();
         let answering = self.sources.first().map(ToString::to_string);
         self.sources.retain(|source| {
             let name = source.to_string();

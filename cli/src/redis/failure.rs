@@ -19,10 +19,10 @@ impl Failure {
 
     pub(super) fn of_reply(node: impl fmt::Display, error: &ServerError) -> Self {
         let message = error.details().unwrap_or_default();
-        // The first two quote the command's arguments.
+        // Redis quotes the command's arguments in the first two errors, and a token may be among them.
         let message = match error.code() {
             "ERR" if message.starts_with("unknown command") => {
-                "unknown command: is the module loaded there, in version 0.2 or later?"
+                "unknown command: is the module loaded there?"
             }
             "NOPERM" if message.contains(" access ") => "the user may not read keys: give it %R~*",
             "NOAUTH" => {
@@ -47,7 +47,7 @@ impl Failure {
         self.code.as_deref() == Some(code)
     }
 
-    /// Without the node.
+    /// The error's text, without the node's name.
     pub fn cause(&self) -> String {
         match &self.code {
             Some(code) => format!("{code} {}", self.message),

@@ -90,7 +90,10 @@ impl Layout {
                 let replicas: Vec<Fields> = sentinel.call(Lane::Other, &command, deadline).await?;
                 (
                     primary,
-                    replicas.iter().map(|own| Reported::new(own, "ip", "port", true)).collect(),
+                    replicas
+                        .iter()
+                        .map(|fields| Reported::new(fields, "ip", "port", true))
+                        .collect(),
                 )
             }
             Self::Cluster { source, .. } => (source, nodes_in_shards(source, deadline).await?),

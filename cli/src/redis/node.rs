@@ -44,13 +44,14 @@ impl Node {
 
     /// Another node, with the same login and TLS. An empty host means this node's own.
     pub(super) fn neighbour(&self, host: &str, port: u16) -> ConnectionInfo {
-        let or = |own: &str| if ["", "?"].contains(&host) { own.into() } else { host.into() };
+        let host_or =
+            |fallback: &str| if ["", "?"].contains(&host) { fallback } else { host }.into();
         let address = match self.info.addr().clone() {
             ConnectionAddr::TcpTls { host, insecure, tls_params, .. } => {
-                ConnectionAddr::TcpTls { host: or(&host), port, insecure, tls_params }
+                ConnectionAddr::TcpTls { host: host_or(&host), port, insecure, tls_params }
             }
-            ConnectionAddr::Tcp(host, _) => ConnectionAddr::Tcp(or(&host), port),
-            _ => ConnectionAddr::Tcp(or("127.0.0.1"), port),
+            ConnectionAddr::Tcp(host, _) => ConnectionAddr::Tcp(host_or(&host), port),
+            _ => ConnectionAddr::Tcp(host_or("127.0.0.1"), port),
         };
         self.info.clone().set_addr(address)
     }

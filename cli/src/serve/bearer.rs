@@ -26,9 +26,9 @@ pub fn token<'a>(headers: &'a HeaderMap, cookie: Option<&str>) -> Result<&'a str
 
 /// What follows the scheme in an `Authorization` header.
 pub fn credentials<'a>(header: &'a [u8], scheme: &str) -> Option<&'a [u8]> {
-    let (own, rest) = header.split_at_checked(scheme.len())?;
+    let (start, rest) = header.split_at_checked(scheme.len())?;
     let is_scheme =
-        own.eq_ignore_ascii_case(scheme.as_bytes()) && rest.first()?.is_ascii_whitespace();
+        start.eq_ignore_ascii_case(scheme.as_bytes()) && rest.first()?.is_ascii_whitespace();
     is_scheme.then(|| rest.trim_ascii())
 }
 
@@ -40,12 +40,12 @@ fn from_cookie<'a>(headers: &'a HeaderMap, name: &str) -> Result<&'a [u8], NoTok
             pair.trim_ascii().strip_prefix(name.as_bytes())?.trim_ascii().strip_prefix(b"=")?;
         // Frameworks quote or encode a value such as "Bearer ...".
         let value =
-            value.strip_prefix(b"\"").and_then(|own| own.strip_suffix(b"\"")).unwrap_or(value);
+            value.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")).unwrap_or(value);
         Some(value.strip_prefix(b"Bearer%20").unwrap_or(value).trim_ascii())
     };
     let mut values = pairs.filter_map(value);
     match values.next() {
         Some(first) if values.any(|other| other != first) => Err(NoToken::Several),
-        first => first.filter(|own| !own.is_empty()).ok_or(NoToken::Absent),
+        first => first.filter(|value| !value.is_empty()).ok_or(NoToken::Absent),
     }
 }

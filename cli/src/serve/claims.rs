@@ -24,7 +24,7 @@ impl<'a> Object<'a> {
     }
 
     fn member(&self, name: &str) -> Option<&'a RawValue> {
-        self.0.iter().rfind(|(own, _)| own == name).map(|(_, value)| *value)
+        self.0.iter().rfind(|(member, _)| member == name).map(|(_, value)| *value)
     }
 
     /// As the module does: a claim of that very name, or else a dotted path or a JSON Pointer.

@@ -8,32 +8,29 @@ use hyper::header::{self, HeaderName};
 use serde::Deserialize;
 use toml::Value;
 
+use crate::demands::{DEFAULT_REALM, Demands};
 use crate::text::{decode, read_file};
 
-const DEFAULT: &str = "default";
+const DEFAULT_POLICY: &str = "default";
 
-/// The module's own limits, so that a policy past them fails at the start.
-const MAX_DEMANDS: usize = 64;
-const MAX_ANY_OF_VALUES: usize = 256;
-
-/// They frame the answer, so no claim may set them.
+/// These headers frame the answer, so no claim may set them.
 const RESERVED_HEADERS: [HeaderName; 4] =
     [header::CONTENT_LENGTH, header::TRANSFER_ENCODING, header::CONNECTION, header::CACHE_CONTROL];
 
 pub struct Config {
     pub policies: BTreeMap<String, Policy>,
     pub clients: BTreeMap<String, Client>,
-    /// All that are in use. Never empty.
+    /// The realms that the file uses. There is always one.
     pub realms: BTreeSet<String>,
 }
 
 pub struct Policy {
     pub route: String,
     pub options: Vec<String>,
-    /// With spaces between its items.
+    /// The demanded scopes, with spaces between them.
     pub scope: String,
     pub cookie: Option<String>,
-    /// Each with its claim's path.
+    /// Each header for the application, with the path of its claim.
     pub headers: Vec<(HeaderName, String)>,
 }
 
@@ -85,28 +82,29 @@ impl Config {
 
     fn new(mut file: File, folder: &Path) -> anyhow::Result<Self> {
         if file.policy.is_empty() {
-            file.policy.insert(DEFAULT.into(), PolicyTable::default());
+            file.policy.insert(DEFAULT_POLICY.into(), PolicyTable::default());
         }
         let mut realms = BTreeSet::from_iter(file.realm.clone());
-        let mut realm_options = |own: Option<String>| {
-            let realm = own.or(file.realm.clone()).unwrap_or(DEFAULT.into());
+        let mut use_realm = |named: Option<String>| {
+            let realm = named.or(file.realm.clone()).unwrap_or(DEFAULT_REALM.into());
             realms.insert(realm.clone());
-            if realm == DEFAULT { Vec::new() } else { vec!["REALM".into(), realm] }
+            realm
         };
         let (mut policies, mut clients) = (BTreeMap::new(), BTreeMap::new());
         for (name, mut table) in file.policy {
-            let options = realm_options(table.realm.take());
-            let policy = table.into_policy(&name, options).context(format!("policy {name:?}"))?;
+            let realm = use_realm(table.realm.take());
+            let policy = table.into_policy(&name, &realm).context(format!("policy {name:?}"))?;
             policies.insert(name, policy);
         }
         for (name, ClientTable { realm, secret_file }) in file.client {
             let bytes = read_file(&folder.join(secret_file)).context(format!("client {name:?}"))?;
             let secret = decode(&bytes).trim().to_owned();
             ensure!(!secret.is_empty(), "client {name:?}: its secret-file is empty");
-            clients.insert(name, Client { secret, options: realm_options(realm) });
+            let options = check_options(&Demands::default(), &use_realm(realm))?;
+            clients.insert(name, Client { secret, options });
         }
         for realm in realms.iter().filter(|realm| *realm != "*") {
-            let is_allowed = |own| matches!(own, 'a'..='z' | '0'..='9' | '-');
+            let is_allowed = |letter| matches!(letter, 'a'..='z' | '0'..='9' | '-');
             let is_name = !realm.is_empty() && realm.chars().all(is_allowed);
             ensure!(is_name, "realm {realm:?}: a realm is \"*\", or consists of a-z, 0-9 and -");
         }
@@ -115,12 +113,10 @@ impl Config {
 }
 
 impl PolicyTable {
-    fn into_policy(self, name: &str, realm_options: Vec<String>) -> anyhow::Result<Policy> {
-        let is_allowed = |own: char| own.is_ascii_alphanumeric() || "-_".contains(own);
+    fn into_policy(self, name: &str, realm: &str) -> anyhow::Result<Policy> {
+        let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
         let is_name = !name.is_empty() && name.chars().all(is_allowed);
         ensure!(is_name, "a policy's name consists of letters, digits, - and _");
-        let demands = self.demands()?;
-        ensure!(demands.len() <= MAX_DEMANDS, "it has more than {MAX_DEMANDS} demands");
         let usual = || BTreeMap::from([("X-Auth-Subject".into(), "sub".into())]);
         let header = |(name, path): (String, String)| match HeaderName::try_from(&name) {
             Ok(header) if !RESERVED_HEADERS.contains(&header) => Ok((header, path)),
@@ -128,7 +124,7 @@ impl PolicyTable {
         };
         Ok(Policy {
             route: format!("/check/{name}"),
-            options: [demands.concat(), realm_options].concat(),
+            options: check_options(&self.demands()?, realm)?,
             scope: self.scope.join(" "),
             cookie: self.cookie,
             headers: self
@@ -140,32 +136,32 @@ impl PolicyTable {
         })
     }
 
-    fn demands(&self) -> anyhow::Result<Vec<Vec<String>>> {
-        let mut demands = Vec::new();
+    fn demands(&self) -> anyhow::Result<Demands> {
+        let mut demands = Demands { typ: self.typ.clone(), ..Demands::default() };
         for scope in &self.scope {
-            // RFC 6749 section 3.3.
-            let is_allowed = |own: char| own.is_ascii_graphic() && !"\"\\".contains(own);
+            // A 403 names the scopes in a header, so they keep to RFC 6749 section 3.3.
+            let is_allowed = |letter: char| letter.is_ascii_graphic() && !"\"\\".contains(letter);
             let is_scope = !scope.is_empty() && scope.chars().all(is_allowed);
             ensure!(is_scope, "{scope:?} is not one scope: write [\"read\", \"write\"]");
-            demands.push(vec!["SCOPE".into(), scope.clone()]);
+            demands.scopes.push(scope.clone());
         }
         for (claim, value) in &self.claim {
-            demands.push(vec!["CLAIM".into(), claim.clone(), claim_value(claim, value)?]);
+            demands.claims.push((claim.clone(), claim_value(claim, value)?));
         }
         for (claim, values) in &self.any_of {
             let values = values.as_array().map_or(std::slice::from_ref(values), Vec::as_slice);
-            let count = values.len();
-            let is_fit = (1..=MAX_ANY_OF_VALUES).contains(&count);
-            ensure!(is_fit, "any-of {claim:?} takes 1 to {MAX_ANY_OF_VALUES} values");
-            let head = ["ANYOF".into(), claim.clone(), count.to_string()].map(Ok).into_iter();
             let values = values.iter().map(|value| claim_value(claim, value));
-            demands.push(head.chain(values).collect::<Result<_, _>>()?);
+            demands.any_of.push((claim.clone(), values.collect::<Result<_, _>>()?));
         }
-        demands.extend(self.typ.clone().map(|typ| vec!["TYP".into(), typ]));
         // Nobody here has checked a bound token's proof.
-        demands.extend((!self.allow_bound).then(|| vec!["NOCLAIM".into(), "cnf".into()]));
+        demands.absent_claims.extend((!self.allow_bound).then(|| "cnf".into()));
         Ok(demands)
     }
+}
+
+/// Every check asks for the cause, which tells whether an unknown key is worth a wait.
+fn check_options(demands: &Demands, realm: &str) -> anyhow::Result<Vec<String>> {
+    Ok([demands.options(realm)?, vec!["WITHCAUSE".into()]].concat())
 }
 
 fn claim_value(claim: &str, value: &Value) -> anyhow::Result<String> {

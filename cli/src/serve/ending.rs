@@ -9,13 +9,13 @@ use super::form::{BadForm, Form};
 use super::reply::{self, Reply};
 use super::service::Service;
 use crate::redis::Failure;
-use crate::token::{TokenCommand, awaits_key};
+use crate::token::TokenCommand;
 
 type Outcome = Result<i64, Failure>;
 
 enum Ending<'a> {
     Done,
-    /// By every realm.
+    /// No realm accepts the token, so there is nothing to end.
     Refused,
     Uncertain(&'a Failure),
 }
@@ -24,7 +24,7 @@ pub async fn revoke(service: &Service, form: &Form) -> Result<Reply, BadForm> {
     let token = form.required("token")?;
     let outcomes = in_each_realm(service, |realm| async move {
         match send(service, "JWT.REVOKE", token, realm, &["SESSION"]).await {
-            Err(failure) if has_no_session(&failure) => {
+            Err(failure) if failure.has_code("JWTNOSESSION") => {
                 send(service, "JWT.REVOKE", token, realm, &[]).await
             }
             outcome => outcome,
@@ -62,7 +62,7 @@ async fn send(
 ) -> Outcome {
     let options = [more, &["BY", "redis-jwt serve", "REALM", realm]].concat();
     let options: Vec<_> = options.into_iter().map(String::from).collect();
-    TokenCommand { name, token, options: &options }.send_patiently(&service.redis, |_| "").await
+    TokenCommand { name, token, options: &options }.send_patiently(&service.redis, |_| false).await
 }
 
 fn conclude<'a>(service: &Service, route: &str, outcomes: &'a [Outcome]) -> Ending<'a> {
@@ -74,31 +74,18 @@ fn conclude<'a>(service: &Service, route: &str, outcomes: &'a [Outcome]) -> Endi
     if outcomes.iter().any(Result::is_ok) {
         return Ending::Done;
     }
-    if let Some(failure) = failures().find(|failure| may_lack_a_new_key(failure)) {
+    // The token would be valid as soon as a later fetch brings its key.
+    if let Some(failure) = failures().find(|failure| failure.has_code("JWTFETCHPUTOFF")) {
         return Ending::Uncertain(failure);
     }
     failures().for_each(|failure| service.log.refusal(route, "invalid", &failure.message));
     Ending::Refused
 }
 
-/// The realm does not accept this token, and no fetch that is under way can change that.
+/// Whether the realm does not accept this token, and no fetch that is under way can change that.
+///
+/// A realm that takes no logouts says so before it verifies, so to anybody's token. That is no
+/// outage.
 fn is_refusal(failure: &Failure) -> bool {
-    (failure.has_code("JWTINVALID") && !awaits_key(&failure.message)) || takes_no_logouts(failure)
-}
-
-/// The token would be valid as soon as a fetch brings its key.
-fn may_lack_a_new_key(failure: &Failure) -> bool {
-    let detail = &failure.message;
-    detail.starts_with("unknown-key")
-        && (detail.contains("the last fetch failed") || detail.ends_with("a fetch is put off"))
-}
-
-fn has_no_session(failure: &Failure) -> bool {
-    let says = |part: &&str| failure.message.contains(part);
-    failure.has_code("ERR") && ["lacks the session-claim", "cannot end a session"].iter().any(says)
-}
-
-/// No outage: such a realm says this before it verifies, so to anybody's token.
-fn takes_no_logouts(failure: &Failure) -> bool {
-    failure.has_code("ERR") && failure.message.contains("logout-audience")
+    ["JWTINVALID", "JWTFETCHPUTOFF", "JWTNOLOGOUT"].iter().any(|code| failure.has_code(code))
 }

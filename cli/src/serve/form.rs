@@ -27,8 +27,9 @@ impl Form {
         let body = Limited::new(body, MAX_BODY_BYTES).collect().await.map_err(|error| {
             if error.is::<LengthLimitError>() { BadForm::TooLarge } else { BadForm::Unreadable }
         })?;
-        let media_type = headers.get(CONTENT_TYPE).map(|own| own.as_bytes().to_ascii_lowercase());
-        if media_type.is_some_and(|own| !own.starts_with(MEDIA_TYPE.as_bytes())) {
+        let media_type =
+            headers.get(CONTENT_TYPE).map(|header| header.as_bytes().to_ascii_lowercase());
+        if media_type.is_some_and(|given| !given.starts_with(MEDIA_TYPE.as_bytes())) {
             return Err(BadForm::Unreadable);
         }
         Ok(Self(form_urlencoded::parse(&body.to_bytes()).into_owned().collect()))
@@ -36,7 +37,7 @@ impl Form {
 
     /// An empty field is absent, and none may be repeated (RFC 6749 section 3.2).
     pub fn optional(&self, name: &'static str) -> Result<Option<&str>, BadForm> {
-        let mut values = self.0.iter().filter(|(own, value)| own == name && !value.is_empty());
+        let mut values = self.0.iter().filter(|(field, value)| field == name && !value.is_empty());
         match (values.next(), values.next()) {
             (first, None) => Ok(first.map(|(_, value)| value.as_str())),
             _ => Err(BadForm::Repeated(name)),

@@ -28,8 +28,10 @@ pub async fn answer(service: &Service, headers: &HeaderMap, form: &Form) -> Resu
         Ok(Verdict::Refused { .. }) => Ok(r#"{"active":false}"#.into()),
         Err(failure) => Err(failure.to_string()),
     };
-    Ok(body
-        .map_or_else(|why| service.unavailable(ROUTE, why), |own| reply::json(StatusCode::OK, own)))
+    Ok(body.map_or_else(
+        |why| service.unavailable(ROUTE, why),
+        |json| reply::json(StatusCode::OK, json),
+    ))
 }
 
 fn active(payload: &str) -> serde_json::Result<String> {
@@ -51,7 +53,7 @@ fn authenticate<'a>(
     // RFC 6749 section 2.3.1 wants both parts form-encoded, and many clients send them as they are.
     let decoded =
         |part: &str| percent_decode_str(&part.replace('+', " ")).decode_utf8_lossy().into_owned();
-    Ok(match basic(headers).as_deref().and_then(|own| own.split_once(':')) {
+    Ok(match basic(headers).as_deref().and_then(|login| login.split_once(':')) {
         Some((id, secret)) => client(id, secret).or_else(|| client(&decoded(id), &decoded(secret))),
         None => {
             let given = form.optional("client_id")?.zip(form.optional("client_secret")?);

@@ -89,7 +89,7 @@ impl Metrics {
 
 pub fn register<C: Collector + Clone + 'static>(
     registry: &Registry,
-    own: C,
+    collector: C,
 ) -> prometheus::Result<C> {
-    registry.register(Box::new(own.clone())).map(|()| own)
+    registry.register(Box::new(collector.clone())).map(|()| collector)
 }

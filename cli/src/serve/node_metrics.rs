@@ -70,15 +70,16 @@ async fn visit(Member { node, is_replica }: Member, deadline: Instant) -> Visit 
 fn families(visits: Vec<Visit>) -> prometheus::Result<Vec<MetricFamily>> {
     let mut samples = Samples::default();
     for Visit { node, is_replica, info, is_healthy } in &visits {
-        let own = [("node", &**node), ("role", if *is_replica { "replica" } else { "primary" })];
-        samples.gauge("node_up", &own, !info.is_empty())?;
-        samples.gauge("node_healthy", &own, *is_healthy)?;
+        let of_node =
+            [("node", &**node), ("role", if *is_replica { "replica" } else { "primary" })];
+        samples.gauge("node_up", &of_node, !info.is_empty())?;
+        samples.gauge("node_healthy", &of_node, *is_healthy)?;
         if !info.is_empty() {
             let texts = LABELS.map(|name| (name, info.get(name).map_or("", String::as_str)));
-            samples.gauge("node_info", &[&own[..], &texts].concat(), 1)?;
+            samples.gauge("node_info", &[&of_node[..], &texts].concat(), 1)?;
         }
         for (field, value) in info.iter().filter(|(field, _)| !LABELS.contains(&field.as_str())) {
-            samples.field(field, value, &own)?;
+            samples.field(field, value, &of_node)?;
         }
     }
     Ok(samples.registry.gather())
@@ -94,19 +95,20 @@ struct Samples {
 }
 
 impl Samples {
-    fn field(&mut self, field: &str, value: &str, own: Labels) -> prometheus::Result<()> {
+    fn field(&mut self, field: &str, value: &str, of_node: Labels) -> prometheus::Result<()> {
         if let Some(realm) = field.strip_prefix("jwks_") {
-            let labels = [own, &[("realm", realm)]].concat();
+            let labels = [of_node, &[("realm", realm)]].concat();
             for (part, name) in [("age=", "jwks_age_seconds"), ("failures=", "jwks_failures")] {
-                let number = value.split(',').find_map(|own| own.strip_prefix(part)?.parse().ok());
+                let number =
+                    value.split(',').find_map(|pair| pair.strip_prefix(part)?.parse().ok());
                 number.map_or(Ok(()), |number: f64| self.gauge(name, &labels, number))?;
             }
             return Ok(());
         }
         match (field, value.parse::<f64>()) {
-            ("last_reload_error", _) => self.gauge("reload_failed", own, value != "none"),
-            (_, Ok(number)) if GAUGES.contains(&field) => self.gauge(field, own, number),
-            (_, Ok(number)) => self.counter(&format!("{field}_total"), own, number),
+            ("last_reload_error", _) => self.gauge("reload_failed", of_node, value != "none"),
+            (_, Ok(number)) if GAUGES.contains(&field) => self.gauge(field, of_node, number),
+            (_, Ok(number)) => self.counter(&format!("{field}_total"), of_node, number),
             (_, Err(_)) => Ok(()),
         }
     }

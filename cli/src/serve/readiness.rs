@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::reply::{self, Reply};
 use super::service::Service;
-use crate::redis::{Failure, Lane, Node, module_info};
+use crate::redis::{Failure, Lane, Node};
 
 pub async fn answer(service: &Service) -> Reply {
     match any_realm_is_healthy(service).await {
@@ -16,7 +16,7 @@ pub async fn answer(service: &Service) -> Reply {
     }
 }
 
-/// On every primary.
+/// A realm counts only if it is healthy on every primary.
 async fn any_realm_is_healthy(service: &Service) -> Result<(), Failure> {
     let deadline = service.redis.deadline();
     let primaries = service.redis.layout(deadline).await?.primaries();
@@ -29,17 +29,5 @@ async fn any_realm_is_healthy(service: &Service) -> Result<(), Failure> {
 }
 
 async fn health(node: &Node, realm: &str, deadline: Instant) -> Result<(), Failure> {
-    if realm != "*" {
-        return node.call(Lane::Checks, cmd("JWT.HEALTH").arg("REALM").arg(realm), deadline).await;
-    }
-    match node.call(Lane::Checks, &cmd("JWT.HEALTH"), deadline).await {
-        // The module names a realm only if all else is well. Another realm may then have keys.
-        Err(failure)
-            if failure.has_code("JWTUNAVAILABLE") && failure.message.contains("realm ") =>
-        {
-            let info = module_info(node, deadline).await?;
-            if info.get("keys").is_some_and(|count| count != "0") { Ok(()) } else { Err(failure) }
-        }
-        result => result,
-    }
+    node.call(Lane::Checks, cmd("JWT.HEALTH").arg("REALM").arg(realm), deadline).await
 }

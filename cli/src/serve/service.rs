@@ -19,6 +19,9 @@ pub struct Service {
     pub max_in_flight: usize,
 }
 
+/// The status, the detail and the cause.
+type CheckReply = (String, String, Option<String>);
+
 pub enum Verdict {
     Valid { payload: String },
     Refused { status: String },
@@ -31,7 +34,8 @@ impl Service {
         Ok(Self { config, redis, metrics, log, room, max_in_flight })
     }
 
-    /// `route` says in the log who asked.
+    /// `options` are a policy's or a client's, which ask for the cause. `route` says in the log who
+    /// asked.
     pub async fn check(
         &self,
         route: &str,
@@ -44,8 +48,8 @@ impl Service {
             return Ok(Verdict::Refused { status: "malformed".into() });
         }
         let command = TokenCommand { name: "JWT.CHECK", token, options };
-        let reply = command.send_patiently(&self.redis, |(_, detail): &(String, String)| detail);
-        let (status, detail) = reply.await?;
+        let is_fetching = |(_, _, cause): &CheckReply| cause.as_deref() == Some("fetching");
+        let (status, detail, _) = command.send_patiently(&self.redis, is_fetching).await?;
         if status == "valid" {
             return Ok(Verdict::Valid { payload: detail });
         }

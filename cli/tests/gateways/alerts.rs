@@ -65,7 +65,7 @@ fn every_metric_that_is_named_exists() {
     service.status(&token!());
     let metrics = service.get("/metrics", &[]).body;
     for text in [&example::read("alerts.yml"), include_str!("../../../docs/gateways.md")] {
-        let words = text.split(|own: char| !own.is_alphanumeric() && own != '_');
+        let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
         let names: Vec<_> = words.filter(|word| word.starts_with("redis_jwt_")).collect();
         assert!(names.len() > 5);
         names.iter().for_each(|name| assert_has!(metrics, format!("# TYPE {name} ")));

@@ -55,8 +55,8 @@ fn reader(changes: serde_json::Value) -> String {
 fn subjects(response: &Response) -> Vec<&str> {
     assert!(response.status == 200 && response.body.starts_with("application:"), "{response:?}");
     let headers = response.body.lines().filter_map(|line| line.split_once(':'));
-    let own = headers.filter(|(name, _)| name.replace('_', "-") == "x-auth-subject");
-    own.map(|(_, value)| value.trim()).filter(|value| !value.is_empty()).collect()
+    let named = headers.filter(|(name, _)| name.replace('_', "-") == "x-auth-subject");
+    named.map(|(_, value)| value.trim()).filter(|value| !value.is_empty()).collect()
 }
 
 /// The status of an answer that is not the application's.

@@ -24,7 +24,7 @@ fn assert_lists_the_bans_in_force(nodes: &[Server]) {
     subjects.sort();
     assert_eq!(
         bans,
-        subjects.map(|own| json!({"realm": "default", "subject": own, "until": null}))
+        subjects.map(|subject| json!({"realm": "default", "subject": subject, "until": null}))
     );
     assert_eq!(run(&nodes[0], "bans").out.lines().count(), subjects.len() + 1);
 }

@@ -22,6 +22,15 @@ fn it_leads_with_the_verdict_and_shows_each_rule() {
 }
 
 #[test]
+fn it_names_the_cause() {
+    let (server, token) = (Setup::hs256().start(), token!("sid": "phone"));
+    assert_eq!(run_with(&server, "explain --json", &token).column("cause"), json!([null]));
+    server.ask("JWT.ENDSESSION alice phone");
+    assert_eq!(run_with(&server, "explain --json", &token).column("cause"), json!(["session"]));
+    assert_has!(run_with(&server, "explain", &token).out, "cause           session");
+}
+
+#[test]
 fn it_takes_a_token_as_people_save_it() {
     let server = Setup::hs256().start();
     let token = token!();
@@ -44,11 +53,12 @@ fn it_passes_on_demands_and_finds_the_slot() {
     let token = "{alice}".to_owned()
         + &token!("user": "bob", "iss": "shop", "scope": "read", "roles": ["staff"], "use": "a");
     for (options, status) in [
-        ("--scope read --claim use=a --any-of roles=admin,staff --typ jwt", "valid"),
+        ("--scope read --claim use=a --any-of roles=admin,staff --typ jwt --no-claim cnf", "valid"),
         ("--scope write", "forbidden"),
         ("--any-of roles=admin,owner", "forbidden"),
         ("--claim use=b", "wrong-claim"),
         ("--typ at+jwt", "wrong-claim"),
+        ("--no-claim use", "wrong-claim"),
     ] {
         let outcome = run_with(&nodes[0], &format!("explain --json --realm * {options}"), &token);
         assert_eq!(

@@ -23,7 +23,7 @@ impl Outcome {
     fn of(child: Child) -> Self {
         let output = child.wait_with_output().unwrap();
         let [out, errors] =
-            [output.stdout, output.stderr].map(|own| String::from_utf8(own).unwrap());
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert!(!errors.contains("panicked"), "{errors}");
         Self { is_success: output.status.success(), out, errors }
     }

@@ -161,3 +161,15 @@ fn a_check_waits_for_a_new_key() {
     issuer.answer(Answer::keys(&[&old, &new]));
     assert_eq!(service.status(&new.token(json!({}))), 200);
 }
+
+#[test]
+fn the_first_token_under_a_new_key_waits_for_the_fetch() {
+    let [old, new] = ["old", "new"].map(|kid| Signer::new("ES256").kid(kid));
+    let issuer = Issuer::http(Answer::keys(&[&old]));
+    let server = Setup::without_keys().line(&format!("jwt.jwks-url {}", issuer.url())).start();
+    server.await_info("jwt_keys", "1");
+    let service = Service::on(&server.url());
+    issuer.answer(Answer::keys(&[&old, &new]));
+    assert_eq!(service.status(&new.token(json!({}))), 200);
+    assert_ne!(server.info("jwt_checks_unknown_key"), "0");
+}

@@ -4,6 +4,7 @@ use testkit::*;
 
 #[test]
 fn a_wrong_file_is_refused_by_name() {
+    let too_many = format!("[policy.a]\nscope = {:?}", ["read"; 64]);
     for (config, cause) in [
         ("relm = 'a'", "line 1: unknown field `relm`"),
         ("[policy.a]\nscopes = ['a']", "line 2: unknown field `scopes`"),
@@ -11,6 +12,7 @@ fn a_wrong_file_is_refused_by_name() {
         ("[client.a]\nsecret-file = 'absent'", "cannot read absent"),
         ("[client.a]\nsecret-file = 'empty'", "is empty"),
         ("[policy.a]\nscope = ['read write']", "is not one scope"),
+        (&too_many, "more than 64 demands"),
         ("[policy.a]\nany-of = { roles = [] }", "takes 1 to 256 values"),
         ("[policy.a]\nany-of = { realm_access.roles = ['a'] }", "with dots in quotes"),
         ("[policy.a]\nclaim = { role = ['a', 'b'] }", "use any-of"),
@@ -30,7 +32,10 @@ fn a_wrong_file_is_refused_by_name() {
 fn a_file_from_windows_is_the_same() {
     let server = Setup::hs256().start();
     let service = Service::configured(&server.url(), "\u{feff}[policy.a]\r\nscope = ['a']\r\n");
-    assert_eq!(["a", "b"].map(|own| service.check("a", &token!("scope": own)).status), [200, 403]);
+    assert_eq!(
+        ["a", "b"].map(|scope| service.check("a", &token!("scope": scope)).status),
+        [200, 403]
+    );
 }
 
 #[test]

@@ -33,10 +33,22 @@ fn a_token_that_may_still_live_gets_503() {
     let server = Setup::hs256().line("jwt.require-id yes").line("jwt.max-entries 1").start();
     let service = Service::on(&server.url());
     assert_eq!(
-        [token!("jti": null), token!(), token!()].map(|own| revoke(&service, &own)),
+        [token!("jti": null), token!(), token!()].map(|token| revoke(&service, &token)),
         [503, 200, 503]
     );
     service.await_log("JWTFULL");
+}
+
+#[test]
+fn words_in_a_token_cannot_pass_for_a_key_fetch() {
+    let issuer = Issuer::http(Answer::keys(&[&Signer::new("ES256").kid("known")]));
+    let setup = Setup::without_keys().line("jwt.logout-audience web");
+    let server = setup.line(&format!("jwt.jwks-url {}", issuer.url())).start();
+    server.await_info("jwt_keys", "1");
+    let service = Service::on(&server.url());
+    let stranger = Signer::new("ES256").kid("the last fetch failed");
+    assert_eq!(revoke(&service, &stranger.token(json!({}))), 200);
+    assert_eq!(log_out(&service, &stranger.token(logout_claims("sso"))), 400);
 }
 
 #[test]
