@@ -17,13 +17,11 @@ export const UNREACHABLE = 'UNREACHABLE';
 
 /**
  * Any other reply is a fault, which never fails open. `ASK` means that the slot is moving, and
- * `UNBLOCKED` that the server changed its role while a worker verified the token.
+ * `UNBLOCKED` that the server changed its role while a worker verified the token. The two codes of
+ * a key fetch mean that the token may yet turn out to be valid. A check never gets them.
  */
 const OUTAGE_REPLY =
-  /^(ASK|BUSY|CLUSTERDOWN|JWTUNAVAILABLE|LOADING|MASTERDOWN|TRYAGAIN|UNBLOCKED|ERR max number of clients)\b/;
-
-/** A fault of one subject, whose unreadable record may hold a ban. */
-const DAMAGED_RECORD = /^JWTUNAVAILABLE the \S+ in ".* cannot be read/s;
+  /^(ASK|BUSY|CLUSTERDOWN|JWTFETCHING|JWTFETCHPUTOFF|JWTUNAVAILABLE|LOADING|MASTERDOWN|TRYAGAIN|UNBLOCKED|ERR max number of clients)\b/;
 
 const REDIRECTED = 'Too many Cluster redirections';
 
@@ -48,7 +46,7 @@ export function classify(error: unknown): Error {
   const code = /^[A-Z]{3,}(?= |$)/.exec(message)?.[0];
   if (message.includes('subscriber mode')) return new GuardError('ERR', message, false);
   if (code === undefined) return unreachable(message);
-  return new GuardError(code, message, OUTAGE_REPLY.test(message) && !DAMAGED_RECORD.test(message));
+  return new GuardError(code, message, OUTAGE_REPLY.test(message));
 }
 
 /** A cluster client that gives up wraps the error that it got last. */

@@ -16,7 +16,14 @@ import { setCutoff } from './redis/cutoff.js';
 import { driverFor } from './redis/detect.js';
 import { Link } from './redis/link.js';
 import { Router } from './redis/router.js';
-import { toAuditRecords, toExplanation, toFlag, toSessions, toSessionStart } from './replies.js';
+import {
+  asAsked,
+  toAuditRecords,
+  toExplanation,
+  toFlag,
+  toSessions,
+  toSessionStart,
+} from './replies.js';
 import type {
   AuditRecord,
   BanOptions,
@@ -98,7 +105,7 @@ export class Guard {
     const ask = (): Promise<Verdict> => this.decide('JWT.CHECK', token, words);
     const isCacheable = this.cache && typeof token === 'string';
     const verdict = await (isCacheable ? this.cache.check(token, words, ask) : ask());
-    if (verdict.status !== 'unavailable' || !this.fallback) return verdict;
+    if (verdict.status !== 'unavailable' || !this.fallback) return asAsked(verdict, options);
     return judgeLocally(this.fallback, token, { ...options, realm: options.realm ?? this.realm });
   }
 
@@ -106,22 +113,17 @@ export class Guard {
   watch(token: string, onEnd: OnEnd, options: CheckOptions = {}): () => void {
     if (typeof onEnd !== 'function') throw new TypeError('onEnd must be a function');
     this.link.requireOpen();
-    return this.watches.start(token, this.words(options, syntax.CHECK), onEnd);
+    const words = this.words(options, syntax.CHECK);
+    return this.watches.start(token, words, (verdict) => onEnd(asAsked(verdict, options)));
   }
 
   /** Checks and spends a refresh or one-time token. Never cached, and never fails open. */
   async consume(token: string, options: ConsumeOptions = {}): Promise<Verdict> {
-    const words = this.words(options, syntax.CONSUME);
-    const spend = (...attempt: string[]): Promise<Verdict> =>
-      this.decide('JWT.CONSUME', token, [...words, ...attempt]);
-    // With ATTEMPT, a client's resend is not taken for theft. An older module refuses the word and
-    // spends nothing. That is not remembered, since nodes are upgraded one by one.
-    const verdict = await spend('ATTEMPT', randomUUID()).catch((error: unknown) => {
-      if (error instanceof GuardError && error.message.startsWith('ERR syntax')) return spend();
-      throw error;
-    });
+    // With ATTEMPT, a client's resend is not taken for theft.
+    const words = [...this.words(options, syntax.CONSUME), 'ATTEMPT', randomUUID()];
+    const verdict = await this.decide('JWT.CONSUME', token, words);
     if (verdict.status === 'valid' || verdict.status === 'reused') await this.catchUp();
-    return verdict;
+    return asAsked(verdict, options);
   }
 
   /** Returns false if the token, and with `session` its session, was revoked already. */
@@ -256,6 +258,7 @@ export class Guard {
   async serverHealth(options: RealmOptions = {}): Promise<ServerHealth> {
     const words = this.words(options, syntax.READ);
     try {
+      // Under `*` it asks about all realms. `REALM *` would be content with one that has keys.
       await this.link.sendToPrimaries(['JWT.HEALTH', ...(words.includes('*') ? [] : words)]);
       return { status: 'ok' };
     } catch (error) {

@@ -3,20 +3,19 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GuardError } from './errors.js';
+import type { Cause } from './types.js';
 
-const FETCHING = 'a fetch is under way';
 export const KEY_FETCH_PATIENCE_MS = 2000;
 
 /** The pause doubles, so that a flood of made-up key ids costs the server only a few calls each. */
 const FIRST_PAUSE_MS = 40;
 
-export function verdictAwaitsKey({ status, detail }: { status: string; detail: string }): boolean {
-  return status === 'unknown-key' && detail.endsWith(FETCHING);
+export function verdictAwaitsKey({ cause }: { cause?: Cause | null }): boolean {
+  return cause === 'fetching';
 }
 
 function errorAwaitsKey(error: unknown): boolean {
-  if (!(error instanceof GuardError)) return false;
-  return error.message.startsWith('JWTINVALID unknown-key') && error.message.endsWith(FETCHING);
+  return error instanceof GuardError && error.code === 'JWTFETCHING';
 }
 
 /** Repeats `call` while its result or its error says that the token's key may be on its way. */

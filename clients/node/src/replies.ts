@@ -3,8 +3,10 @@
 import type {
   AuditRecord,
   Cause,
+  CheckOptions,
   Claims,
   Explanation,
+  Refused,
   Rejection,
   Session,
   SessionStart,
@@ -12,11 +14,17 @@ import type {
 } from './types.js';
 
 export function toVerdict(reply: unknown): Verdict {
-  const parts = reply as [unknown, unknown, (Cause | null)?];
+  const parts = reply as [unknown, unknown, Cause | null];
   const [status, detail, cause] = [String(parts[0]), String(parts[1]), parts[2]];
   if (cause) return { status: status as Rejection, detail, cause };
   if (status !== 'valid') return { status: status as Rejection, detail };
   return { status, claims: JSON.parse(detail) as Claims, detail, source: 'redis' };
+}
+
+/** The guard always learns a verdict's cause, and hands it on only to a caller who asked for it. */
+export function asAsked<V extends Verdict>(verdict: V, { withCause }: CheckOptions): V | Refused {
+  if (withCause || verdict.cause === undefined) return verdict;
+  return { status: verdict.status, detail: verdict.detail };
 }
 
 /** A client may be set to return integers as strings. */

@@ -17,8 +17,12 @@ export type Rejection =
   | 'reused'
   | 'forbidden';
 
-/** What ended a `revoked` token. `replaced` means a later login, at the limit of sessions. */
-export type Cause = 'token' | 'session' | 'replaced' | 'idle' | 'lifetime' | 'cutoff';
+/**
+ * What ended a `revoked` token. `replaced` means a later login, at the limit of sessions.
+ * `fetching` and `fetch-put-off` come with `unknown-key`, and mean that a fetch may bring the key.
+ */
+export type Cause =
+  'token' | 'session' | 'replaced' | 'idle' | 'lifetime' | 'cutoff' | 'fetching' | 'fetch-put-off';
 
 export interface Accepted {
   readonly status: 'valid';
@@ -34,10 +38,10 @@ export interface Refused {
   /** `unavailable` is an outage. `rejected-locally` is an outage in which `verifyLocally` threw. */
   readonly status: Rejection | 'unavailable' | 'rejected-locally';
   readonly claims?: undefined;
-  /** The cause. It can name the server's settings, so it is for logs and not for callers. */
+  /** Says why, in words. It can name the server's settings, so it is for logs, not for callers. */
   readonly detail: string;
   readonly source?: undefined;
-  /** Only with `withCause`, and only if the status is `revoked`. */
+  /** It comes only under `withCause`, and only with `revoked` or `unknown-key`. */
   readonly cause?: Cause;
 }
 
@@ -72,7 +76,7 @@ export interface DemandOptions extends RealmOptions {
 }
 
 export interface CheckOptions extends DemandOptions {
-  /** Gives a `revoked` verdict its `cause`. */
+  /** Gives a verdict its `cause`, if it has one. */
   readonly withCause?: boolean;
 }
 
@@ -185,6 +189,7 @@ export interface Explanation {
   readonly keyNames: Readonly<Record<string, string>>;
   /** Unix seconds. */
   readonly honouredUntil: number | null;
+  readonly cause: Cause | null;
 }
 
 /** The reply of `JWT.HEALTH`. In a cluster it is `ok` only if every primary's is. */

@@ -81,7 +81,11 @@ export const EXPLAIN: Syntax<types.DemandOptions> = {
   },
 };
 
-export const CHECK: Syntax<types.CheckOptions> = { ...EXPLAIN, withCause: flag('WITHCAUSE') };
+/** `withCause` becomes no word, since the router asks for the cause of every verdict. */
+export const CHECK: Syntax<types.CheckOptions> = {
+  ...EXPLAIN,
+  withCause: { ...BOOLEAN, addTo: () => undefined },
+};
 
 export const CONSUME: Syntax<types.ConsumeOptions> = {
   ...CHECK,

@@ -39,7 +39,7 @@ for (const library of LIBRARIES) {
       const guard = await guardOn(t, library, server, CREDULOUS);
       await server.call('HSET', 'jwt-subject:alice', 'banned-until', 'tomorrow');
       await server.call('SET', 'jwt-subject:bob', 'no hash');
-      for (const [sub, code] of Object.entries({ alice: 'JWTUNAVAILABLE', bob: 'WRONGTYPE' })) {
+      for (const [sub, code] of Object.entries({ alice: 'JWTDAMAGED', bob: 'WRONGTYPE' })) {
         await assert.rejects(guard.check(token({ sub })), { code, isOutage: false });
       }
       await expectOutcome(guard, token(), 'redis');

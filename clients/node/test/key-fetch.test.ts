@@ -9,7 +9,7 @@ import { guardOn, nodeRedis, serverFor } from './support/clients.js';
 import { listenFor } from './support/http.js';
 import type { Server } from './support/server.js';
 import { logoutToken, token } from './support/tokens.js';
-import { untilOutcome } from './support/verdicts.js';
+import { CREDULOUS, untilOutcome } from './support/verdicts.js';
 import { until } from './support/wait.js';
 import { watchOn } from './support/watch.js';
 
@@ -86,12 +86,24 @@ describe('a key fetch', () => {
     issuer.delayMs = 60_000;
     const presented = issuer.signWithNewKey(token());
     const watch = watchOn(guard, presented);
-    const [{ status, detail }] = await Promise.all([
+    const [plain, withCause] = await Promise.all([
       guard.check(presented),
-      assert.rejects(guard.revoke(presented), { code: 'JWTINVALID', isOutage: false }),
+      guard.check(presented, { withCause: true }),
+      assert.rejects(guard.revoke(presented), { code: 'JWTFETCHING', isOutage: true }),
     ]);
-    assert.equal(status, 'unknown-key');
-    assert.match(detail, /a fetch is under way$/);
-    await watch.endsAs('unknown-key');
+    assert.deepEqual([plain.status, plain.cause], ['unknown-key', undefined]);
+    assert.deepEqual([withCause.status, withCause.cause], ['unknown-key', 'fetching']);
+    assert.equal((await watch.endsAs('unknown-key')).cause, undefined);
+  });
+
+  it('that is put off makes a write an outage, and never lets a check fail open', async (t) => {
+    const [first, issuer, server] = await start(t);
+    // This takes the one fetch that an unknown key may cause for now.
+    await first.check(issuer.signWithNewKey(token()));
+    const guard = await guardOn(t, nodeRedis(3), server, CREDULOUS);
+    const presented = issuer.signWithNewKey(token());
+    const { status, cause } = await guard.check(presented, { withCause: true });
+    assert.deepEqual([status, cause], ['unknown-key', 'fetch-put-off']);
+    await assert.rejects(guard.revoke(presented), { code: 'JWTFETCHPUTOFF', isOutage: true });
   });
 });

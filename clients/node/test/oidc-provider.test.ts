@@ -134,7 +134,7 @@ describe('oidc-provider', () => {
       await provider.logOut(browser);
       assert.deepEqual(logouts, [true]);
       assert.ok(
-        (await server.info('errorstats', 'errorstat_JWTINVALID:count=')) > 0,
+        (await server.info('errorstats', 'errorstat_JWTFETCHING:count=')) > 0,
         'it had to wait',
       );
       await expectOutcome(guard, access, 'revoked');

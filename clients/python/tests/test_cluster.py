@@ -38,15 +38,15 @@ def impatient(monkeypatch):
 
 @pytest.mark.parametrize("subject", ["a{b}c", "a}b", "{}", "{", "Zoë\n", "x" * 300, 1.50, {"a": 1}])
 def test_a_token_finds_the_slot_of_an_odd_subject(guards, cluster, subject):
-    guard, own = guards.cluster(cluster), token(sub=subject)
-    assert guard.check(own)
-    assert guard.revoke(own)
-    assert guard.check(own).status == "revoked"
+    guard, presented = guards.cluster(cluster), token(sub=subject)
+    assert guard.check(presented)
+    assert guard.revoke(presented)
+    assert guard.check(presented).status == "revoked"
 
 
 def test_a_right_guess_costs_one_round_trip(guards, cluster):
     user = fresh()
-    for subject_claim, own, round_trips in [
+    for subject_claim, presented, round_trips in [
         ("sub", token(), 1),
         ("sub", token(sub=10**30), 1),
         ("sub", token(sub=None), 1),
@@ -57,7 +57,7 @@ def test_a_right_guess_costs_one_round_trip(guards, cluster):
     ]:
         client = guards.redis.RedisCluster(HOST, cluster[0].port)
         before = checks_in(cluster)
-        assert guards.on(client, subject_claim=subject_claim).check(own).status in {
+        assert guards.on(client, subject_claim=subject_claim).check(presented).status in {
             "valid",
             "malformed",
         }

@@ -64,6 +64,7 @@ def test_revoke_ends_a_token_or_its_session(guard):
     assert guard.is_revoked(first) is False
     assert [guard.revoke(first), guard.revoke(first), guard.is_revoked(first)] == [1, 0, 1]
     assert guard.check(first, with_cause=True).cause == "token"
+    assert guard.check(first).cause is None
     assert guard.check(second, with_cause=True)
     assert guard.revoke(second, session=True) is True
     assert guard.check(third, with_cause=True).cause == "session"
@@ -78,9 +79,9 @@ def test_a_write_on_a_bad_token_raises(guard):
 
 def test_revoke_id_takes_numbers_and_uuids(guard):
     user, id = uuid.uuid4().int % 10**9, uuid.uuid4()
-    own = token(sub=user, jti=str(id), exp=time.time() + 60)
-    assert guard.revoke_id(user, id, exp=claims_of(own)["exp"]) is True
-    assert guard.check(own).status == "revoked"
+    presented = token(sub=user, jti=str(id), exp=time.time() + 60)
+    assert guard.revoke_id(user, id, exp=claims_of(presented)["exp"]) is True
+    assert guard.check(presented).status == "revoked"
     with pytest.raises(GuardError, match=r"^ERR EXAT"):
         guard.revoke_id(user, fresh(), exp=1)
 
@@ -156,19 +157,23 @@ def test_each_write_is_audited_until_the_user_is_forgotten(guard):
     guard.set_version(user, 5, **note)
     guard.ban(user, **note)
     guard.unban(user, **note)
-    assert [(own["by"], own["reason"]) for own in guard.history(user)] == [(*note.values(),)] * 11
-    assert [own["event"] for own in guard.history(user, count=2)] == ["unban", "ban"]
+    assert [(record["by"], record["reason"]) for record in guard.history(user)] == [
+        (*note.values(),)
+    ] * 11
+    assert [record["event"] for record in guard.history(user, count=2)] == ["unban", "ban"]
     assert [guard.forget(user), guard.history(user), guard.forget(fresh())] == [True, [], False]
 
 
 def test_explain(guard):
-    own = token()
-    explanation = guard.explain(own)
+    presented = token()
+    explanation = guard.explain(presented)
     assert explanation
     assert (explanation.realm, explanation.signature) == ("default", "verified")
     assert set(explanation.rules.values()) == {"ok"}
-    assert explanation.key_names["token"].endswith(claims_of(own)["jti"])
-    assert explanation.honoured_until == claims_of(own)["exp"]
+    assert explanation.key_names["token"].endswith(claims_of(presented)["jti"])
+    assert explanation.honoured_until == claims_of(presented)["exp"]
+    guard.revoke(presented)
+    assert (explanation.cause, guard.explain(presented).cause) == (None, "token")
     unread = guard.explain("opaque")
     assert (bool(unread), unread.claims, unread.key_names) == (False, None, {})
 

@@ -111,17 +111,17 @@ def test_a_ban_ends_tokens_and_logins(guard, user):
 def test_a_bumped_token_cannot_be_refreshed(guard, user, simple_jwt, request, rotates):
     if rotates:
         request.getfixturevalue("rotation")
-    own, stock = log_in(user).json()["refresh"], simple_jwt.tokens.RefreshToken.for_user(user)
+    guarded, stock = log_in(user).json()["refresh"], simple_jwt.tokens.RefreshToken.for_user(user)
     guard.bump_version(user.pk)
-    for refresh in [own, str(stock)]:
+    for refresh in [guarded, str(stock)]:
         assert post("refresh/", refresh=refresh).status_code == 401
 
 
 def test_a_bumped_token_is_not_verified(guard, user):
     tokens = log_in(user).json().values()
-    assert [post("verify/", token=f" {own}\n").status_code for own in tokens] == [200, 200]
+    assert [post("verify/", token=f" {text}\n").status_code for text in tokens] == [200, 200]
     guard.bump_version(user.pk)
-    assert [post("verify/", token=own).status_code for own in tokens] == [401, 401]
+    assert [post("verify/", token=text).status_code for text in tokens] == [401, 401]
 
 
 def test_a_login_loses_to_a_password_change(user, monkeypatch):
@@ -257,7 +257,9 @@ def test_the_projects_login_serializer_applies(guard, user, simple_jwt, use_seri
     use_serializer("TokenObtainPairView", Own)
     tokens = log_in(user).json()
     assert claims_of(tokens["access"])["name"] == user.username
-    assert [own.session for own in guard.sessions(user.pk)] == [claims_of(tokens["again"])["sid"]]
+    assert [listed.session for listed in guard.sessions(user.pk)] == [
+        claims_of(tokens["again"])["sid"]
+    ]
 
 
 def test_the_refresh_token_that_is_checked_is_the_one_that_is_used(

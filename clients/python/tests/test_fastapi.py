@@ -110,9 +110,9 @@ def test_on_refusal_can_answer_with_the_cause(api, server):
 
     signed_in = RequireToken(api.guard, with_cause=True, on_refusal=tell)
     api.app.get("/me", dependencies=[Depends(signed_in)])(lambda: "ok")
-    own = token()
-    server.call("JWT.REVOKE", own)
-    assert api.get("/me", headers=bearer(own)).json() == {"detail": "token at /me"}
+    presented = token()
+    server.call("JWT.REVOKE", presented)
+    assert api.get("/me", headers=bearer(presented)).json() == {"detail": "token at /me"}
 
 
 def test_a_websocket_needs_a_token_too(api):

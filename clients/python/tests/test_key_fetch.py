@@ -12,6 +12,8 @@ from jwt.algorithms import OKPAlgorithm
 from support.servers import HOST, Server, until
 from support.tokens import claims_of, logout_token, token
 
+from redis_jwt_guard import GuardError
+
 
 class Issuer(ThreadingHTTPServer):
     def __init__(self):
@@ -20,8 +22,8 @@ class Issuer(ThreadingHTTPServer):
         self.kid = "old"
         self.delay = 0
 
-    def sign(self, own):
-        return jwt.encode(claims_of(own), self.key, "EdDSA", {"kid": self.kid})
+    def sign(self, model):
+        return jwt.encode(claims_of(model), self.key, "EdDSA", {"kid": self.kid})
 
 
 class KeySet(BaseHTTPRequestHandler):
@@ -59,16 +61,34 @@ def server(issuer):
     [("check", 3), ("consume", 2), ("explain", 2), ("explain", 3), ("revoke", 3), ("logout", 3)],
 )
 def test_a_method_waits_for_the_fetch(guards, issuer, server, method, protocol):
-    own = issuer.sign(logout_token() if method == "logout" else token())
+    presented = issuer.sign(logout_token() if method == "logout" else token())
     if method == "explain":
         # It starts no fetch of its own.
-        server.call("JWT.CHECK", own)
-    assert getattr(guards.plain(server, protocol=protocol), method)(own)
+        server.call("JWT.CHECK", presented)
+    assert getattr(guards.plain(server, protocol=protocol), method)(presented)
 
 
 def test_the_wait_ends_after_a_few_calls(guards, issuer, server):
     issuer.delay = 4
-    verdict = guards.plain(server).check(issuer.sign(token()))
-    assert verdict.status == "unknown-key"
-    assert verdict.detail.endswith("a fetch is under way")
+    verdict = guards.plain(server).check(issuer.sign(token()), with_cause=True)
+    assert (verdict.status, verdict.cause) == ("unknown-key", "fetching")
     assert 2 <= server.calls_of("JWT.CHECK") <= 8
+
+
+def test_a_write_that_outlasts_the_wait_is_an_outage(guards, issuer, server):
+    issuer.delay = 4
+    with pytest.raises(GuardError) as caught:
+        guards.plain(server).revoke(issuer.sign(token()))
+    assert (caught.value.code, caught.value.is_outage) == ("JWTFETCHING", True)
+
+
+def test_a_fetch_that_is_put_off_is_an_outage_for_a_write(guards, issuer, server):
+    guard = guards.plain(server)
+    # This takes the one fetch that an unknown key may cause for now.
+    assert guard.check(issuer.sign(token()))
+    issuer.kid = "newer"
+    presented = issuer.sign(token())
+    assert guard.check(presented, with_cause=True).cause == "fetch-put-off"
+    with pytest.raises(GuardError) as caught:
+        guard.revoke(presented)
+    assert (caught.value.code, caught.value.is_outage) == ("JWTFETCHPUTOFF", True)

@@ -67,28 +67,18 @@ def test_the_clients_encoding_does_not_change_a_subject(guards, server):
     assert guard.history(user)[0]["subject"] == user
 
 
-def test_consume_does_without_attempt_where_the_module_refuses_the_word(server):
-    class AsModule01(redis.Redis):
-        def execute_command(self, *words, **options):
-            unknown = (b"UNKNOWN" if word == b"ATTEMPT" else word for word in words)
-            return super().execute_command(*unknown, **options)
-
-    guard, own = Guard(AsModule01(host=HOST, port=server.port)), token()
-    assert [guard.consume(own).status, guard.consume(own).status] == ["valid", "reused"]
-
-
 def test_a_calls_realm_overrides_the_guards(guards, tmp_path):
     (tmp_path / "secret").write_text(SECRET)
     (tmp_path / "realms").write_text(json.dumps({"shop": {"secret-file": "secret"}}))
     with Server(f"jwt.realms-file {tmp_path}/realms") as server:
-        guard, own = guards.from_url(server.url, realm="shop"), token(sub="alice")
+        guard, presented = guards.from_url(server.url, realm="shop"), token(sub="alice")
         guard.ban("alice")
-        assert guard.check(own).status == "banned"
-        assert guard.check(own, realm="default")
+        assert guard.check(presented).status == "banned"
+        assert guard.check(presented, realm="default")
         guard.revoke_all(realm="*")
-        assert guard.check(own, realm="default").status == "revoked"
+        assert guard.check(presented, realm="default").status == "revoked"
         with pytest.raises(GuardError, match="nowhere"):
-            guard.check(own, realm="nowhere")
+            guard.check(presented, realm="nowhere")
 
 
 def test_every_command_has_a_method_in_both_guards_and_a_row_in_the_manual(server):
@@ -105,10 +95,10 @@ def test_every_command_has_a_method_in_both_guards_and_a_row_in_the_manual(serve
 
 
 def test_the_manuals_first_example(server, capsys):
-    own = token(sub="alice", scope="orders:read")
-    exec(manual.blocks("redis-jwt-guard", server.url)[0], {"token": own})
+    presented = token(sub="alice", scope="orders:read")
+    exec(manual.blocks("redis-jwt-guard", server.url)[0], {"token": presented})
     assert capsys.readouterr().out == "alice\n"
-    assert server.call("JWT.CHECK", own)[0] == "revoked"
+    assert server.call("JWT.CHECK", presented)[0] == "revoked"
 
 
 @pytest.mark.parametrize(("kind", "library"), [(Guard, redis), (AsyncGuard, redis.asyncio)])

@@ -19,11 +19,11 @@ def assert_outage(guard, code):
     assert (caught.value.code, caught.value.is_outage) == (code, True)
 
 
-def fault_of(guard, own):
+def fault_of(guard, presented):
     with pytest.raises(GuardError) as caught:
-        guard.check(own)
+        guard.check(presented)
     assert not caught.value.is_outage
-    assert own[:30] not in "".join(traceback.format_exception(caught.value))
+    assert presented[:30] not in "".join(traceback.format_exception(caught.value))
     return caught.value
 
 
@@ -104,7 +104,7 @@ def test_a_damaged_record_is_a_fault(guards, server):
     for field in server.call("HKEYS", f"jwt-subject:{user}"):
         server.call("HSET", f"jwt-subject:{user}", field, "soon")
     server.call("SET", f"jwt-subject:{other}", "text")
-    assert fault_of(guard, token(sub=user)).code == "JWTUNAVAILABLE"
+    assert fault_of(guard, token(sub=user)).code == "JWTDAMAGED"
     assert fault_of(guard, token(sub=other)).code == "WRONGTYPE"
 
 
@@ -136,7 +136,9 @@ def test_a_sentinel_client_follows_a_failover(guards):
             until("it has the revocation", lambda: replica.call("JWT.ISREVOKED", revoked))
             until(
                 "the Sentinel knows the replica",
-                lambda: any("ok" in own for own in sentinel.call("SENTINEL", "REPLICAS", "tokens")),
+                lambda: any(
+                    "ok" in fields for fields in sentinel.call("SENTINEL", "REPLICAS", "tokens")
+                ),
             )
             primary.kill()
             assert_outage(guard, "UNREACHABLE")

@@ -57,17 +57,17 @@ def test_consume_is_no_theft_in_a_cluster(guards, cluster):
 @pytest.mark.parametrize("command", ["REVOKE", "REVOKEID", "ENDSESSION", "LOGOUT"])
 def test_a_revocation_holds_and_returns_false(guard, relay, command):
     user, session, id = fresh(), fresh(), fresh()
-    own = token(sub=user, sid=session, jti=id)
+    presented = token(sub=user, sid=session, jti=id)
     guard.start_session(user, session)
     write = {
-        "REVOKE": lambda: guard.revoke(own),
+        "REVOKE": lambda: guard.revoke(presented),
         "REVOKEID": lambda: guard.revoke_id(user, id),
         "ENDSESSION": lambda: guard.end_session(user, session, owned=True),
         "LOGOUT": lambda: guard.logout(logout_token(sub=user, sid=session)),
     }[command]
     relay.drop_first_reply_to(f"JWT.{command}")
     assert write() is False
-    assert guard.check(own).status == "revoked"
+    assert guard.check(presented).status == "revoked"
 
 
 def test_unban_holds_and_returns_false(guard, relay):
@@ -105,7 +105,7 @@ def test_start_session_starts_one(guard, relay, when_full):
     relay.drop_first_reply_to("JWT.STARTSESSION")
     login = guard.start_session(user, session, version=0, max=1, when_full=when_full)
     assert login == SessionStart("started", 0, [])
-    assert [own.session for own in guard.sessions(user)] == [session]
+    assert [listed.session for listed in guard.sessions(user)] == [session]
 
 
 def test_end_others_still_spares_its_session(guard, relay):

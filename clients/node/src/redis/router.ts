@@ -13,10 +13,13 @@ export class Router {
     private readonly tagClaims: readonly string[],
   ) {}
 
-  /** A flawed token and an outage are verdicts here. It throws only on a fault. */
+  /**
+   * A flawed token and an outage are verdicts here. It throws only on a fault. It always asks for
+   * the cause, which tells whether an unknown key is worth a wait.
+   */
   async verdict(name: string, token: string, words: string[]): Promise<Verdict> {
     try {
-      return toVerdict(await this.withToken(name, token, words));
+      return toVerdict(await this.withToken(name, token, [...words, 'WITHCAUSE']));
     } catch (error) {
       if (error instanceof MalformedToken) return { status: 'malformed', detail: error.detail };
       if (isOutage(error)) return { status: 'unavailable', detail: error.message };

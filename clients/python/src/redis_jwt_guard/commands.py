@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal, Unpack
 
 from .arguments import (
@@ -53,8 +54,8 @@ class Commands:
         **demands: Unpack[Demands],
     ) -> Verdict:
         """The whole decision. Raises only on a fault, such as an unknown realm: that means deny."""
-        words = [*demand_words(demands), *flag("WITHCAUSE", with_cause), *self._in(realm)]
-        return await self._decide("JWT.CHECK", token, words)
+        words = [*demand_words(demands), *self._in(realm)]
+        return await self._decide("JWT.CHECK", token, words, with_cause)
 
     async def consume(
         self,
@@ -73,29 +74,22 @@ class Commands:
             *number_option("GRACE", grace_seconds),
             *option("ONREUSE", on_reuse),
             *demand_words(demands),
-            *flag("WITHCAUSE", with_cause),
+            # With ATTEMPT, redis-py's resend is not taken for theft.
+            *option("ATTEMPT", secrets.token_hex(16)),
             *self._as_write(realm, by, reason),
         ]
-        # With ATTEMPT, redis-py's resend is not taken for theft. Module 0.1 refuses the word and
-        # spends nothing. That is not remembered, since nodes are upgraded one by one.
-        attempt = ["ATTEMPT", secrets.token_hex(16)]
-        try:
-            return await self._decide("JWT.CONSUME", token, [*words, *attempt])
-        except GuardError as error:
-            if not str(error).startswith("ERR syntax"):
-                raise
-        return await self._decide("JWT.CONSUME", token, words)
+        return await self._decide("JWT.CONSUME", token, words, with_cause)
 
     async def is_revoked(self, token: str, *, realm: str | None = None) -> bool:
         """Whether any revocation covers the token. False does not mean that it is valid."""
-        return bool(await self._router.with_token("JWT.ISREVOKED", token, self._in(realm)))
+        return await self._router.with_token("JWT.ISREVOKED", token, self._in(realm), bool)
 
     async def explain(
         self, token: str, *, realm: str | None = None, **demands: Unpack[Demands]
     ) -> Explanation:
         """The result of each rule, for a person to read."""
         words = [*demand_words(demands), *self._in(realm)]
-        return to_explanation(await self._router.with_token("JWT.EXPLAIN", token, words))
+        return await self._router.with_token("JWT.EXPLAIN", token, words, to_explanation)
 
     async def revoke(
         self,
@@ -108,7 +102,7 @@ class Commands:
     ) -> bool:
         """Returns False if the token, and with `session` its session, was revoked already."""
         words = [*flag("SESSION", session), *self._as_write(realm, by, reason)]
-        return bool(await self._router.with_token("JWT.REVOKE", token, words))
+        return await self._router.with_token("JWT.REVOKE", token, words, bool)
 
     async def revoke_id(
         self,
@@ -135,7 +129,7 @@ class Commands:
     ) -> bool:
         """Acts on an OpenID Connect back-channel logout token. Returns False on a replay."""
         words = self._as_write(realm, by, reason)
-        return bool(await self._router.with_token("JWT.LOGOUT", logout_token, words))
+        return await self._router.with_token("JWT.LOGOUT", logout_token, words, bool)
 
     async def get_version(self, subject: Id, *, realm: str | None = None) -> int:
         """What an issuer writes into the version claim."""
@@ -288,6 +282,7 @@ class Commands:
     async def server_health(self, *, realm: str | None = None) -> ServerHealth:
         """Whether every primary can decide on tokens: in the realm, or in all if there is none."""
         words = self._in(realm)
+        # Under `*` it asks about all realms. `REALM *` would be content with one that has keys.
         command = ["JWT.HEALTH"] if words == ["REALM", "*"] else ["JWT.HEALTH", *words]
         try:
             await self._router.link.send_to_primaries(command)
@@ -303,12 +298,14 @@ class Commands:
     def _as_write(self, realm: str | None, by: str | None, reason: str | None) -> list[str]:
         return [*option("BY", by), *option("REASON", reason), *self._in(realm)]
 
-    async def _decide(self, name: str, token: str, words: list[str]) -> Verdict:
+    async def _decide(self, name: str, token: str, words: list[str], with_cause: bool) -> Verdict:
         if flaw := self._router.flaw_of(token):
             return Refused("malformed", flaw)
         try:
-            return to_verdict(await self._router.with_token(name, token, words))
+            # The cause is always asked for, since it tells whether an unknown key is worth a wait.
+            verdict = await self._router.with_token(name, token, [*words, "WITHCAUSE"], to_verdict)
         except GuardError as error:
             if error.is_outage:
                 return Refused("unavailable", str(error))
             raise
+        return replace(verdict, cause=None) if verdict.cause and not with_cause else verdict

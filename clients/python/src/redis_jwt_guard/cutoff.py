@@ -74,7 +74,11 @@ async def _send_to_all(link: Link, words: list[str]) -> _Answers:
 
 
 def _in_outage(answers: _Answers) -> list[str]:
-    return [tag for tag, own in answers.items() if isinstance(own, GuardError) and own.is_outage]
+    return [
+        tag
+        for tag, answer in answers.items()
+        if isinstance(answer, GuardError) and answer.is_outage
+    ]
 
 
 async def _send_round(link: Link, tags: list[str], words: list[str]) -> _Answers:

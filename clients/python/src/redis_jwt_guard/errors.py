@@ -30,7 +30,7 @@ _CODE_OF_CLASS: dict[type[Exception], str] = {
     OSError: UNREACHABLE,
 }
 
-# It leaves these on. It also takes `ERR` off, so not every word in capitals is a code.
+# redis-py leaves these on. It takes `ERR` off too, so not every word in capitals is a code.
 _CODE_IN_MESSAGE = re.compile(r"(JWT[A-Z]+|BUSY|DENIED|MISCONF|NOREPLICAS|UNBLOCKED|WRONGTYPE) ")
 
 _OUTAGE_CODES = {
@@ -38,15 +38,15 @@ _OUTAGE_CODES = {
     "ASK",
     "BUSY",
     "CLUSTERDOWN",
+    # A fetch may yet bring the token's key, so a write that gets one of these two may be repeated.
+    "JWTFETCHING",
+    "JWTFETCHPUTOFF",
     "JWTUNAVAILABLE",
     "LOADING",
     "MASTERDOWN",
     "TRYAGAIN",
     "UNBLOCKED",
 }
-
-# A fault of one subject, which waiting does not mend.
-_DAMAGED_RECORD = re.compile(r'JWTUNAVAILABLE the \S+ in ".* cannot be read', re.DOTALL)
 
 # The server and redis-py both quote a command's arguments in some errors.
 _QUOTED_ARGUMENTS = re.compile(r", with args beginning with.*|ey[AJ][\w=-]+\.[\w.=-]*", re.DOTALL)
@@ -67,7 +67,7 @@ class GuardError(Exception):
     @property
     def is_outage(self) -> bool:
         """Whether Redis cannot serve at present, as opposed to a fault in the call or the data."""
-        return self.code in _OUTAGE_CODES and not _DAMAGED_RECORD.match(str(self))
+        return self.code in _OUTAGE_CODES
 
 
 def classify(error: Exception) -> GuardError:

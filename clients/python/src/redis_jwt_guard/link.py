@@ -74,7 +74,10 @@ class Link(ABC):
             replies = await self._pipeline([_encoded(command) for command in commands])
         except CLIENT_ERRORS as error:
             return [classify(error)] * len(commands)
-        return [classify(own) if isinstance(own, Exception) else _decoded(own) for own in replies]
+        return [
+            classify(reply) if isinstance(reply, Exception) else _decoded(reply)
+            for reply in replies
+        ]
 
     @abstractmethod
     async def sleep(self, seconds: float) -> None: ...

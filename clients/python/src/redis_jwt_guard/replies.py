@@ -21,8 +21,20 @@ Rejection = Literal[
     "forbidden",
 ]
 
-Cause = Literal["token", "session", "replaced", "idle", "lifetime", "cutoff"]
-"""What ended a `revoked` token. `replaced` means a later login, at the limit of sessions."""
+Cause = Literal[
+    "token",
+    "session",
+    "replaced",
+    "idle",
+    "lifetime",
+    "cutoff",
+    "fetching",
+    "fetch-put-off",
+]
+"""What ended a `revoked` token. `replaced` means a later login, at the limit of sessions.
+
+`fetching` and `fetch-put-off` come with `unknown-key`, and mean that a fetch may bring the key.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +53,9 @@ class Accepted:
 class Refused:
     status: Rejection | Literal["unavailable"]
     detail: str
-    """Why. It can name the server's settings, so it is for logs and not for callers."""
+    """Says why, in words. It can name the server's settings, so it is for logs, not for callers."""
     cause: Cause | None = None
-    """Only under `with_cause`, and only if the status is `revoked`."""
+    """It comes only under `with_cause`, and only with `revoked` or `unknown-key`."""
     claims: None = None
 
     def __bool__(self) -> Literal[False]:
@@ -95,6 +107,7 @@ class Explanation:
     key_names: dict[str, str]
     honoured_until: int | None
     """Unix seconds."""
+    cause: Cause | None
 
     def __bool__(self) -> bool:
         return self.status == "valid"
@@ -112,25 +125,28 @@ class ServerHealth:
 
 
 def to_verdict(reply: Any) -> Verdict:
-    status, detail, *cause = reply
+    status, detail, cause = reply
     if status == "valid":
         return Accepted(json.loads(detail), detail)
-    return Refused(status, detail, cause[0] if cause else None)
+    return Refused(status, detail, cause)
 
 
 def to_session(reply: Any) -> Session:
-    own = _to_dict(reply)
-    return Session(own["session"], own["started"], own["active"], own["ends"], own["info"])
+    fields = _to_dict(reply)
+    return Session(
+        fields["session"], fields["started"], fields["active"], fields["ends"], fields["info"]
+    )
 
 
 def to_explanation(reply: Any) -> Explanation:
-    own = _to_dict(reply)
+    fields = _to_dict(reply)
     texts = ("status", "detail", "realm", "signature", "key", "header", "claims")
     return Explanation(
-        **{name: own[name] for name in texts},
-        rules=_to_dict(own["rules"]),
-        key_names=_to_dict(own["key-names"]),
-        honoured_until=own["honoured-until"],
+        **{name: fields[name] for name in texts},
+        rules=_to_dict(fields["rules"]),
+        key_names=_to_dict(fields["key-names"]),
+        honoured_until=fields["honoured-until"],
+        cause=fields["cause"],
     )
 
 

@@ -2,17 +2,19 @@
 
 import re
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from .arguments import Id, id_text
 from .errors import GuardError
 from .link import Link
+from .replies import Explanation, Refused
 from .tokens import flaw_of, guess_tag
+
+_Result = TypeVar("_Result")
 
 _RIGHT_TAG = re.compile(r"\{[^}]+\}\Z")
 
-_FETCHING = "a fetch is under way"
 _FETCH_PATIENCE_SECONDS = 2.0
 # The pause doubles, so that a flood of made-up key ids costs the server only a few calls each.
 _FIRST_PAUSE_SECONDS = 0.04
@@ -29,8 +31,13 @@ class Router:
         self.refuse_long(arguments)
         return await self.link.send([name, *arguments])
 
-    async def with_token(self, name: str, token: str, words: list[str]) -> Any:
-        """Waits if the token's key is being fetched: a provider sends a logout token only once."""
+    async def with_token(
+        self, name: str, token: str, words: list[str], read: Callable[[Any], _Result]
+    ) -> _Result:
+        """Returns what `read` makes of the reply.
+
+        It waits while the token's key is being fetched: a provider sends a logout token only once.
+        """
         self.refuse_long(words)
         if flaw := self.flaw_of(token):
             raise GuardError("JWTINVALID", f"malformed: {flaw}")
@@ -38,15 +45,15 @@ class Router:
         pause = _FIRST_PAUSE_SECONDS
         while (left := deadline - time.monotonic()) > 0:
             try:
-                reply = await self._to_slot(name, token, words)
-                if not _reply_awaits_key(reply):
-                    return reply
+                result = read(await self._to_slot(name, token, words))
+                if not _awaits_key(result):
+                    return result
             except GuardError as error:
-                if not _error_awaits_key(error):
+                if error.code != "JWTFETCHING":
                     raise
             await self.link.sleep(min(pause, left))
             pause *= 2
-        return await self._to_slot(name, token, words)
+        return read(await self._to_slot(name, token, words))
 
     def flaw_of(self, token: str) -> str | None:
         return flaw_of(token, self._max_bytes)
@@ -68,17 +75,5 @@ class Router:
         return await self.link.send([name, right_tag[0] + token, *words])
 
 
-def _reply_awaits_key(reply: Any) -> bool:
-    match reply:
-        case (
-            ["unknown-key", str(detail), *_]
-            # JWT.EXPLAIN, in RESP2 and in RESP3.
-            | ["status", "unknown-key", "detail", str(detail), *_]
-            | {"status": "unknown-key", "detail": str(detail)}
-        ):
-            return detail.endswith(_FETCHING)
-    return False
-
-
-def _error_awaits_key(error: GuardError) -> bool:
-    return str(error).startswith("JWTINVALID unknown-key") and error.message.endswith(_FETCHING)
+def _awaits_key(result: object) -> bool:
+    return isinstance(result, Refused | Explanation) and result.cause == "fetching"

@@ -11,7 +11,7 @@ def blocks(heading, url):
     """The section's Python blocks, aimed at a test's server."""
     section = README.split(f"# {heading}\n")[1].split("\n## ")[0]
     found = re.findall(r"```python\n(.*?)```", section, re.DOTALL)
-    assert all(own == "redis://localhost" for own in re.findall(r'redis://[^"]*', "".join(found)))
+    assert all(url == "redis://localhost" for url in re.findall(r'redis://[^"]*', "".join(found)))
     return [block.replace("redis://localhost", url) for block in found]
 
 

@@ -50,8 +50,8 @@ class Server:
         self._flags = flags
         (self.folder / "secret").write_text(SECRET)
         module = [f'loadmodule "{MODULE}" secret-file "{self.folder}/secret"'] if has_module else []
-        own = [f"bind {HOST}", f"port {self.port}", "logfile log"]
-        (self.folder / "conf").write_text("\n".join([*own, *module, *lines, ""]))
+        basics = [f"bind {HOST}", f"port {self.port}", "logfile log"]
+        (self.folder / "conf").write_text("\n".join([*basics, *module, *lines, ""]))
         self._admin = redis.Redis(
             HOST, self.port, protocol=2, decode_responses=True, retry=Retry(NoBackoff(), 0)
         )
@@ -107,8 +107,12 @@ class Server:
 class Node(Server):
     def __init__(self, *lines):
         self.bus_port = free_port()
-        own = ["cluster-enabled yes", f"cluster-port {self.bus_port}", "repl-diskless-sync-delay 0"]
-        super().__init__(*own, *lines)
+        as_node = [
+            "cluster-enabled yes",
+            f"cluster-port {self.bus_port}",
+            "repl-diskless-sync-delay 0",
+        ]
+        super().__init__(*as_node, *lines)
 
     @property
     def id(self):
@@ -146,4 +150,4 @@ def sentinel_for(primary):
 
 def subject_on(shard):
     subjects = (uuid.uuid4().hex for _ in itertools.count())
-    return next(own for own in subjects if key_slot(own.encode()) // SLOTS_PER_SHARD == shard)
+    return next(name for name in subjects if key_slot(name.encode()) // SLOTS_PER_SHARD == shard)

@@ -8,10 +8,10 @@ from ..guard import Guard
 
 
 def guard() -> Guard:
-    own = getattr(settings, "REDIS_JWT_GUARD", None)
-    if not isinstance(own, Guard):
+    configured = getattr(settings, "REDIS_JWT_GUARD", None)
+    if not isinstance(configured, Guard):
         raise ImproperlyConfigured("The setting REDIS_JWT_GUARD must be a redis_jwt_guard.Guard.")
-    return own
+    return configured
 
 
 def session_options() -> SessionOptions:
