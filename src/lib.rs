@@ -18,22 +18,24 @@
 //! | `host` | safe wrappers over the Redis API: all the `unsafe`, and the panic boundary |
 //! | `background` | threads, and no Redis |
 //! | [`engine`] | admits a token, looks it up, applies a change |
-//! | [`index`] | what only saves work or counts: the Bloom filter, its scans, expiries |
+//! | [`capacity`] | the count of entries and their expiries, for `max-entries` |
+//! | [`memo`] | what only saves work: remembered verdicts, and the Bloom filter |
 //! | [`revocation`] | pure rules: the kinds of key, the verdict, the change that a command makes |
 //! | [`token`] | parsing, claim rules, realms, the cache of verified tokens |
 //! | [`keys`] | key files, key sets and signatures |
 //! | [`base`] | JSON objects, settings, text and time |
 //!
-//! The last six are public for the tests and fuzzers only. The commands are the interface.
+//! The last seven are public for the tests and fuzzers only. The commands are the interface.
 #![deny(unsafe_code)]
 
 mod background;
 pub mod base;
+pub mod capacity;
 mod commands;
 pub mod engine;
 mod host;
-pub mod index;
 pub mod keys;
+pub mod memo;
 mod module;
 pub mod revocation;
 pub mod token;

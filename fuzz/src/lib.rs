@@ -103,7 +103,7 @@ pub fn realms(input: &[u8]) -> bool {
     for (name, settings) in realms {
         assert!(!name.is_empty() && name != "default" && !name.contains([':', '{', '/', '*']));
         assert!(settings.default_lifetime() > 0 && settings.clock_tolerance() > 0);
-        for name in ["leeway", "max-ttl", "not-before", "algorithms", "jwks-url", "id-claim"] {
+        for name in ["leeway", "max-ttl", "algorithms", "jwks-url", "id-claim"] {
             let mut copy = settings.clone();
             copy.set(name, Input::Text(&settings.get(name).unwrap())).unwrap();
             assert_eq!(copy.get(name), settings.get(name));

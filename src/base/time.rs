@@ -20,9 +20,3 @@ pub fn seconds(time: Millis) -> i64 {
 pub fn round_up_to_second(time: Millis) -> Millis {
     seconds(time + SECOND - 1) * SECOND
 }
-
-/// Whether a token with this `iat` counts as issued up to `moment`. That includes the whole second,
-/// since most issuers round `iat` down, and a token whose time of issue is unknown.
-pub fn covers(moment: Millis, iat: Option<Millis>) -> bool {
-    iat.is_none_or(|iat| seconds(iat) <= seconds(moment))
-}

@@ -10,9 +10,9 @@ use crate::base::time::{Millis, SECOND};
 use crate::engine::{Note, Subject, TokenArgument};
 use crate::host::Args;
 use crate::revocation::Error;
-use crate::revocation::writes::consume::{Attempt, Consumption};
-use crate::revocation::writes::cutoff::Reach;
-use crate::revocation::writes::sessions::{Login, MAX_SESSIONS};
+use crate::revocation::cutoff::Reach;
+use crate::revocation::session::{MAX_SESSIONS, Start};
+use crate::revocation::token::consume::{Attempt, Consumption};
 use crate::token::{DEFAULT_REALM, Demand, RealmChoice};
 
 const MAX_DEMANDS: usize = 64;
@@ -39,7 +39,7 @@ pub(super) struct Arguments<'a> {
     pub with_cause: bool,
     pub only_if_owned: bool,
     pub reach: Reach<'a>,
-    pub login: Login<'a>,
+    pub start: Start<'a>,
     pub count: Option<usize>,
     pub note: Note<'a>,
 }
@@ -141,15 +141,15 @@ impl<'a> Arguments<'a> {
             }
             Keyword::Before => self.reach.before = Some(number("BEFORE", next()?, 1..=i64::MAX)?),
             Keyword::Version => {
-                self.login.version = Some(number("VERSION", next()?, 0..=i64::MAX)?)
+                self.start.version = Some(number("VERSION", next()?, 0..=i64::MAX)?)
             }
             Keyword::Max => {
-                self.login.max = Some(number("MAX", next()?, 1..=MAX_SESSIONS as i64)? as usize)
+                self.start.max = Some(number("MAX", next()?, 1..=MAX_SESSIONS as i64)? as usize)
             }
-            Keyword::WhenFull => self.login.when_full = choice("WHENFULL", next()?)?,
-            Keyword::Idle => self.login.idle = Some(duration("IDLE", next()?)?),
-            Keyword::Lifetime => self.login.lifetime = Some(duration("LIFETIME", next()?)?),
-            Keyword::Info => self.login.info = Some(free_text("INFO", next()?, MAX_INFO_BYTES)?),
+            Keyword::WhenFull => self.start.when_full = choice("WHENFULL", next()?)?,
+            Keyword::Idle => self.start.idle = Some(duration("IDLE", next()?)?),
+            Keyword::Lifetime => self.start.lifetime = Some(duration("LIFETIME", next()?)?),
+            Keyword::Info => self.start.info = Some(free_text("INFO", next()?, MAX_INFO_BYTES)?),
             Keyword::Count => self.count = Some(number("COUNT", next()?, 1..=i64::MAX)? as usize),
             Keyword::By => self.note.by = Some(free_text("BY", next()?, MAX_NOTE_BYTES)?),
             Keyword::Reason => {

@@ -4,6 +4,7 @@ use super::arguments::Arguments;
 use super::call::{Call, Command};
 use super::definition::{Definition, Effect, Keyword, Operand};
 use super::reply::Reply;
+use crate::base::setting::Value;
 use crate::engine::explain::explain;
 use crate::revocation::Error;
 use crate::token::Status;
@@ -30,6 +31,7 @@ impl Command for Explain {
         let found = explain(call.engine, &call.server, arguments.token(), &arguments.demands)?;
         let (status, detail) =
             found.failure().map_or((Status::Valid.name(), "every rule holds".into()), verdict);
+        let cause = found.failure().and_then(Error::cause).map(|cause| cause.render());
         let trust = match found.key {
             Some(_) => "verified",
             None => "unverified: anyone may have written the header and the claims",
@@ -49,6 +51,7 @@ impl Command for Explain {
             ("rules", texts(found.rules.iter().map(|(rule, outcome)| (*rule, result(outcome))))),
             ("key-names", texts(found.key_names.into_iter())),
             ("honoured-until", Reply::Number(found.honoured_until)),
+            ("cause", Reply::Text(cause)),
         ]);
         reply.send(call.context);
         Ok(())

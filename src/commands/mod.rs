@@ -4,16 +4,16 @@
 
 mod admin;
 mod arguments;
+mod audit;
 mod call;
 mod check;
 mod definition;
-mod devices;
 mod explain;
 mod offload;
 mod reply;
 mod revoke;
+mod sessions;
 mod subject;
-mod trail;
 mod values;
 
 use call::{Command, Registered};
@@ -31,11 +31,11 @@ pub fn register(registrar: &Registrar<Jwt>) -> Result<(), String> {
         add::<revoke::EndSession>,
         add::<revoke::Logout>,
         add::<revoke::RevokeAll>,
-        add::<devices::StartSession>,
-        add::<devices::Sessions>,
-        add::<devices::EndOthers>,
-        add::<trail::History>,
-        add::<trail::Forget>,
+        add::<sessions::StartSession>,
+        add::<sessions::Sessions>,
+        add::<sessions::EndOthers>,
+        add::<audit::History>,
+        add::<audit::Forget>,
         add::<subject::BumpVersion>,
         add::<subject::GetVersion>,
         add::<subject::SetVersion>,

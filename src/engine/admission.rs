@@ -3,7 +3,7 @@
 use std::cell::{Cell, Ref, RefCell};
 use std::hint::black_box;
 use std::rc::Rc;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::Poll;
 
 use super::advice::Advice;
@@ -11,8 +11,8 @@ use super::server::Node;
 use super::settings::ServerSettings;
 use super::stats::{Counter, Stats};
 use crate::base::garbage::Garbage;
-use crate::index::{Db, Index, Probe};
-use crate::revocation::{Error, Kind, Names, Naming, RevocationState};
+use crate::memo::Remembered;
+use crate::revocation::{Error, Naming, Scope, Slot};
 use crate::token::{
     Cache, Cached, Jws, NoKeys, Presented, Realm, RealmChoice, Realms, Rejection, Unverified,
     Verified, prefetch,
@@ -29,36 +29,29 @@ pub struct TokenArgument<'a> {
 
 pub type Verification = Result<Verified, Unverified>;
 
-/// All that can be known of a token without the clock and the keyspace. The cache holds these.
+/// What the cache holds of a verified token.
 pub(super) struct Prepared {
     pub claims: Verified,
     pub realm: Arc<Realm>,
-    pub names: Names,
-    pub probe: Probe,
-    /// Behind a lock only so that another thread can free a cache.
-    pub last_read: Mutex<Option<LastRead>>,
+    pub slot: Option<Slot>,
+    pub remembered: Remembered,
 }
 
-/// What the token's keys of [`crate::revocation::Lookup::UntilChanged`] held.
-pub(super) struct LastRead {
-    pub generation: u64,
-    pub db: Db,
-    pub state: RevocationState,
+impl Prepared {
+    pub fn scope<'a>(&'a self, naming: &'a Naming) -> Scope<'a> {
+        Scope { naming, realm: &self.realm.name, slot: self.slot.as_ref() }
+    }
 }
 
 impl Cached for Arc<Prepared> {
     fn bytes(&self) -> usize {
-        size_of::<Prepared>() + self.claims.heap_bytes() + self.names.heap_bytes()
+        let tag = self.slot.as_ref().map_or(0, |slot| slot.tag.capacity());
+        size_of::<Prepared>() + self.claims.heap_bytes() + tag
     }
 
     fn prefetch(&self) {
-        let Prepared { claims, realm, names, probe, last_read: _ } = &**self;
-        black_box((Arc::strong_count(self), Arc::as_ptr(realm), names.slot.is_some()));
-        black_box((claims.times, claims.has_own_id, claims.subject.is_some(), claims.version));
-        prefetch(claims.payload().as_bytes());
-        if probe.last_hits().contains(Kind::Subject) {
-            prefetch(names[Kind::Subject].as_bytes());
-        }
+        black_box((Arc::strong_count(self), Arc::as_ptr(&self.realm), self.slot.is_some()));
+        prefetch(self.claims.payload().as_bytes());
     }
 }
 
@@ -84,7 +77,6 @@ pub struct Admission {
     /// Token bytes that have entered the cache since it was last limited.
     intake: Cell<usize>,
     naming: Rc<Naming>,
-    index: Rc<Index>,
     stats: Rc<Stats>,
     advice: Rc<Advice>,
     garbage: Garbage,
@@ -95,7 +87,6 @@ impl Admission {
         settings: &ServerSettings,
         realms: Realms,
         naming: Rc<Naming>,
-        index: Rc<Index>,
         stats: Rc<Stats>,
         advice: Rc<Advice>,
         garbage: Garbage,
@@ -107,7 +98,6 @@ impl Admission {
             max_token_size: settings.max_token_size.0.into(),
             intake: Cell::new(0),
             naming,
-            index,
             stats,
             advice,
             garbage,
@@ -256,14 +246,8 @@ impl Admission {
             }
             mention_fetch(node, &realm, jws, unverified)
         })?;
-        let names = self.naming.of_token(&realm.name, &claims);
-        Ok(Arc::new(Prepared {
-            probe: self.index.probe(&names),
-            claims,
-            realm,
-            names,
-            last_read: Mutex::default(),
-        }))
+        let slot = self.naming.slot_of_token(&claims);
+        Ok(Arc::new(Prepared { claims, realm, slot, remembered: Remembered::default() }))
     }
 
     fn replace_cache(&self, bytes: usize) {

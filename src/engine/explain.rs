@@ -1,4 +1,4 @@
-//! Why a token gets its verdict. This goes past the cache and the index, and changes nothing.
+//! Why a token gets its verdict. This goes past the cache and the memo, and changes nothing.
 
 use super::admission::{TokenArgument, mention_fetch};
 use super::lookup;
@@ -6,7 +6,7 @@ use super::server::Server;
 use super::state::Engine;
 use crate::base::time::seconds;
 use crate::revocation::verdict::{self, Judged, Walker};
-use crate::revocation::{Error, Kinds};
+use crate::revocation::{Error, Kind, Kinds, Scope};
 use crate::token::{Claims, Demand, Jws, TRUST_RULES};
 
 /// Each part is there only if the token got far enough to have it.
@@ -28,6 +28,12 @@ impl Explanation {
     pub fn failure(&self) -> Option<&Error> {
         self.rules.iter().find_map(|(_, result)| result.as_ref().err())
     }
+
+    /// A rule that yields what the later ones work on.
+    fn step<T>(&mut self, name: &'static str, result: Result<T, Error>) -> Result<T, Error> {
+        self.rules.push((name, result.as_ref().map(drop).map_err(Clone::clone)));
+        result
+    }
 }
 
 impl Walker for Explanation {
@@ -38,11 +44,6 @@ impl Walker for Explanation {
     ) -> Result<(), Error> {
         self.rules.push((name, result.map_err(Into::into)));
         Ok(())
-    }
-
-    fn step<T>(&mut self, name: &'static str, result: Result<T, Error>) -> Result<T, Error> {
-        self.rules.push((name, result.as_ref().map(drop).map_err(Clone::clone)));
-        result
     }
 }
 
@@ -86,14 +87,16 @@ fn walk(
     TRUST_RULES.iter().try_for_each(|(name, rule)| out.rule(name, rule(&claims, settings)))?;
     out.honoured_until = claims.times.honoured_until(settings).map(seconds);
 
-    let names = engine.naming.of_token(&realm.name, &claims);
-    let (token, mut found) =
-        (Judged { claims: &claims, settings, now: server.now() }, Kinds::default());
-    let walked = verdict::walk(out, token, demands, || {
-        lookup::read_all(engine, server, &names, &claims, tag).inspect(|state| found = state.found)
-    });
+    let token = Judged { claims: &claims, settings, now: server.now() };
+    verdict::walk_own(out, token, demands)?;
+    let slot = engine.naming.slot_of_token(&claims);
+    let scope = Scope { naming: &engine.naming, realm: &realm.name, slot: slot.as_ref() };
+    let stored = out.step("keyspace", lookup::read_all(engine, server, scope, &claims, tag));
     // Cutoffs and lists of sessions are shown only to those who use them.
-    let shown = names.kinds & !(Kinds::UNTIL_CHANGED & !found);
-    out.key_names = shown.iter().map(|kind| (kind.label(), names[kind].into())).collect();
-    walked
+    let found = stored.as_ref().map_or(Kinds::default(), |stored| stored.found);
+    let is_shown = |kind: Kind| kind.is_entry() || kind == Kind::Subject || found.contains(kind);
+    let shown = scope.keys_of(&claims).filter(|&(kind, _)| is_shown(kind));
+    out.key_names = shown.map(|(kind, id)| (kind.label(), scope.name(kind, id))).collect();
+    verdict::walk_revocations(out, token, &stored?)?;
+    verdict::walk_rights(out, token, demands)
 }

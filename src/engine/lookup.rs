@@ -1,15 +1,13 @@
 //! Reaching a token's or a subject's keys, and making sure that a missing key means "not revoked".
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
-use super::admission::{Admitted, LastRead, Prepared};
+use super::admission::Admitted;
 use super::server::{Node, Server};
 use super::state::Engine;
 use super::stats::Counter;
-use crate::index::Hits;
-use crate::revocation::{
-    Change, Draft, Error, Kind, Kinds, Names, RevocationState, Slot, Unavailable,
-};
+use crate::memo::Plan;
+use crate::revocation::{Change, Draft, Error, Scope, Slot, Stored, TURNS_PER_MILLI, Unavailable};
 use crate::token::{Claims, Realm};
 
 #[derive(Clone, Copy, Debug)]
@@ -36,18 +34,26 @@ pub(super) fn draft<'a, S: Server>(
     realm: &'a Realm,
     slot: Option<&'a Slot>,
 ) -> Draft<'a, S> {
-    engine.drafts.update(|drafts| drafts + 1);
-    let (naming, now, turn) = (&*engine.naming, server.now(), engine.drafts.get());
-    Draft { keys: server, naming, realm, slot, now, turn, change: Change::default() }
+    let (scope, now) = (Scope { naming: &engine.naming, realm: &realm.name, slot }, server.now());
+    let turn = (now * TURNS_PER_MILLI).max(engine.last_turn.get() + 1);
+    engine.last_turn.set(turn);
+    Draft {
+        keyspace: server,
+        scope,
+        settings: &realm.settings,
+        now,
+        turn,
+        change: Change::default(),
+    }
 }
 
-/// Whether the command came to the slot of these keys, and this node has all of it.
+/// Whether the command came to the token's slot, and this node has all of it.
 pub(super) fn check_reach(
     node: &impl Node,
-    names: &Names,
+    slot: Option<&Slot>,
     tag: Option<&[u8]>,
 ) -> Result<(), Error> {
-    let Some(slot) = &names.slot else { return Ok(()) };
+    let Some(slot) = slot else { return Ok(()) };
     slot.check_route(tag)?;
     check_slot(node, slot)
 }
@@ -70,66 +76,43 @@ pub(super) fn check_nothing_is_evicted(engine: &Engine, node: &impl Node) -> Res
         .map_or(Ok(()), |policy| Err(Unavailable::Evicting { policy }.into()))
 }
 
-/// Reads all of a token's keys, whatever the index says.
+/// Whether an absent key of this token means that nothing was revoked. No verdict remembers this.
+pub(super) fn check_absence_counts(
+    engine: &Engine,
+    node: &impl Node,
+    slot: Option<&Slot>,
+    tag: Option<&[u8]>,
+) -> Result<(), Error> {
+    check_reach(node, slot, tag)?;
+    check_nothing_is_evicted(engine, node)
+}
+
+/// Reads all of a token's keys, whatever the memo says.
 pub(super) fn read_all(
     engine: &Engine,
     server: &impl Server,
-    names: &Names,
+    scope: Scope,
     claims: &Claims,
     tag: Option<&[u8]>,
-) -> Result<RevocationState, Error> {
-    check_reach(server, names, tag)?;
-    check_nothing_is_evicted(engine, server)?;
-    RevocationState::default().read(server, names, claims, names.kinds)
+) -> Result<Stored, Error> {
+    check_absence_counts(engine, server, scope.slot, tag)?;
+    Stored::read(server, scope, claims, |_| true)
 }
 
-/// Reads only the keys that the index cannot rule out. Also returns whether one that expires was
-/// among them.
-pub(super) fn read_hits(
+/// Reads only the keys that the filter cannot rule out.
+pub(super) fn read_likely(
     engine: &Engine,
     server: &impl Server,
-    admitted: &Admitted,
-) -> Result<(RevocationState, bool), Error> {
-    let token = &*admitted.token;
-    check_reach(server, &token.names, admitted.tag)?;
-    check_nothing_is_evicted(engine, server)?;
-    let hits = engine.index.hits(&token.probe, || server.db());
-    if hits.kinds.is_empty() {
-        return Ok((RevocationState::default(), false));
+    Admitted { token, tag }: &Admitted,
+) -> Result<(Stored, Plan), Error> {
+    let scope = token.scope(&engine.naming);
+    check_absence_counts(engine, server, scope.slot, *tag)?;
+    let names = scope.keys_of(&token.claims).map(|(kind, id)| scope.key_name(kind, id));
+    let plan = engine.memo.plan(names);
+    let stored = Stored::read(server, scope, &token.claims, |kind| plan.kinds.contains(kind))?;
+    engine.stats.add(Counter::Lookups, plan.kinds.count());
+    if plan.is_from_filter {
+        engine.stats.add(Counter::FalsePositives, plan.kinds.count() - stored.found.count());
     }
-    let each_time = hits.kinds & !Kinds::UNTIL_CHANGED;
-    let state = match each_time == hits.kinds {
-        true => RevocationState::default(),
-        false => read_until_changed(engine, server, token, hits)?,
-    };
-    let state = state.read(server, &token.names, &token.claims, each_time)?;
-    engine.index.looked_up(&token.probe, hits, state.found, || server.db());
-    engine.stats.add(Counter::Lookups, each_time.len());
-    if hits.are_from_filter {
-        engine.stats.add(Counter::FalsePositives, (each_time & !state.found).len());
-    }
-    Ok((state, each_time.iter().any(|kind| kind != Kind::Subject)))
-}
-
-/// Cutoffs and the list of sessions, from memory unless a key event has come since.
-fn read_until_changed(
-    engine: &Engine,
-    server: &impl Server,
-    token: &Prepared,
-    hits: Hits,
-) -> Result<RevocationState, Error> {
-    let (mut last, db) =
-        (token.last_read.lock().unwrap_or_else(PoisonError::into_inner), server.db());
-    if let Some(last) = last.as_mut()
-        && last.db == db
-        && engine.index.is_unchanged_since(&token.probe, last.generation)
-    {
-        last.generation = hits.generation;
-        return Ok(last.state.clone());
-    }
-    let kinds = hits.kinds & Kinds::UNTIL_CHANGED;
-    let state = RevocationState::default().read(server, &token.names, &token.claims, kinds)?;
-    engine.stats.add(Counter::Lookups, state.found.len());
-    *last = Some(LastRead { generation: hits.generation, db, state: state.clone() });
-    Ok(state)
+    Ok((stored, plan))
 }

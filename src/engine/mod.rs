@@ -5,10 +5,13 @@
 mod admission;
 mod advice;
 mod apply;
-mod capacity;
+mod audit;
+mod events;
 pub mod explain;
 mod lookup;
 pub mod read;
+mod room;
+mod scan;
 mod server;
 mod settings;
 mod state;
@@ -17,9 +20,11 @@ pub mod write;
 
 pub use admission::{Admitted, TokenArgument, Verification};
 pub use apply::Note;
-pub use capacity::work_on_entries;
+pub use audit::trim_audit;
 pub use lookup::Subject;
-pub use server::{Node, Server, Store};
+pub use room::work_on_entries;
+pub use scan::ScanOrder;
+pub use server::{Node, Server};
 pub use settings::{ServerSettings, WhenFull};
 pub use state::Engine;
 pub use stats::Counter;

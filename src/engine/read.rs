@@ -5,10 +5,11 @@ use super::lookup::{self, Subject};
 use super::server::{Node, Server};
 use super::state::Engine;
 use crate::base::time::Millis;
-use crate::revocation::trail;
+use crate::memo::{Occasion, Recalled};
+use crate::revocation::session::{self, Listed};
+use crate::revocation::subject::Record;
 use crate::revocation::verdict::{self, Judged, StopAtFirst};
-use crate::revocation::writes::sessions::{self, Listed};
-use crate::revocation::{Error, Kind, Record, Topology, Unavailable};
+use crate::revocation::{Error, Kind, Scope, Topology, Unavailable, audit};
 use crate::token::{Demand, Realm, RealmChoice};
 
 pub(super) fn judged<'a>(admitted: &'a Admitted, now: Millis) -> Judged<'a> {
@@ -27,15 +28,42 @@ pub fn check(
     admitted: &Admitted,
     demands: &[Demand],
 ) -> Result<(), Error> {
-    let token = judged(admitted, server.now());
-    verdict::walk(&mut StopAtFirst, token, demands, || {
-        let (state, read_an_entry) = lookup::read_hits(engine, server, admitted)?;
-        if read_an_entry {
-            check_still_in_time(server, token)?;
-        }
-        Ok(state)
-    })?;
-    engine.advice.accepted(server, &admitted.token.realm, token.claims, token.now);
+    let (Admitted { token: cached, tag }, memo) = (admitted, &engine.memo);
+    let occasion = memo.occasion(server.db(), server.now(), demands);
+    let recalled = memo.recall(&cached.remembered, occasion);
+    if recalled == Recalled::Valid {
+        return lookup::check_absence_counts(engine, server, cached.slot.as_ref(), *tag);
+    }
+    let token = judged(admitted, occasion.now);
+    verdict::walk_own(&mut StopAtFirst, token, demands)?;
+    match recalled {
+        Recalled::Nothing => check_revocations(engine, server, admitted, occasion)?,
+        _ => lookup::check_absence_counts(engine, server, cached.slot.as_ref(), *tag)?,
+    }
+    verdict::walk_rights(&mut StopAtFirst, token, demands)?;
+    cached.remembered.note_demands_met(occasion);
+    engine.advice.accepted(server, &cached.realm, token.claims, token.now);
+    Ok(())
+}
+
+fn check_revocations(
+    engine: &Engine,
+    server: &impl Server,
+    admitted: &Admitted,
+    occasion: Occasion,
+) -> Result<(), Error> {
+    let token = judged(admitted, occasion.now);
+    let (stored, plan) = lookup::read_likely(engine, server, admitted)?;
+    if plan.kinds.count() > 0 {
+        check_still_in_time(server, token)?;
+    }
+    verdict::walk_revocations(&mut StopAtFirst, token, &stored)?;
+    // A replica hides an entry that has expired by its own clock. Its primary may yet SET it anew.
+    let may_hide_entry = plan.kinds.has_entry() && server.is_replica();
+    if let Some(until) = stored.holds_until().filter(|_| !may_hide_entry) {
+        let until = until.min(token.claims.times.honoured_until(token.settings).unwrap_or(until));
+        admitted.token.remembered.note_in_force(&plan, occasion, until);
+    }
     Ok(())
 }
 
@@ -44,12 +72,12 @@ pub fn is_revoked(
     server: &impl Server,
     admitted: &Admitted,
 ) -> Result<bool, Error> {
-    let (state, _) = lookup::read_hits(engine, server, admitted)?;
+    let (stored, _) = lookup::read_likely(engine, server, admitted)?;
     let token @ Judged { claims, settings, now } = judged(admitted, server.now());
     // A token that has outlived the longest entry may have been revoked, and nobody could tell.
     let has_outlived = claims.times.check_expiry(settings, now).is_ok()
         && claims.times.check_lifetime(settings, now).is_err();
-    Ok(has_outlived || verdict::walk_revocations(&mut StopAtFirst, token, &state).is_err())
+    Ok(has_outlived || verdict::walk_revocations(&mut StopAtFirst, token, &stored).is_err())
 }
 
 pub fn version(engine: &Engine, server: &impl Server, subject: Subject) -> Result<i64, Error> {
@@ -68,7 +96,7 @@ pub fn sessions(
 ) -> Result<Vec<Listed>, Error> {
     let (realm, slot) = lookup::locate(engine, server, subject)?;
     lookup::check_nothing_is_evicted(engine, server)?;
-    sessions::live_sessions(&lookup::draft(engine, server, &realm, slot.as_ref()), subject.name)
+    session::live_sessions(&lookup::draft(engine, server, &realm, slot.as_ref()), subject.name)
 }
 
 /// Newest first.
@@ -79,9 +107,9 @@ pub fn history(
     count: usize,
 ) -> Result<Vec<String>, Error> {
     let (realm, slot) = lookup::locate(engine, server, subject)?;
-    let name = engine.naming.name(Kind::History, &realm.name, slot.as_ref(), subject.name);
+    let scope = Scope { naming: &engine.naming, realm: &realm.name, slot: slot.as_ref() };
     let retention = engine.settings().retention(server.now());
-    trail::history(server, &name, count.min(trail::HISTORY_LENGTH), retention)
+    audit::history(server, &scope.name(Kind::History, subject.name), count, retention)
 }
 
 fn record(engine: &Engine, server: &impl Server, subject: Subject) -> Result<Record, Error> {
@@ -92,8 +120,8 @@ fn record(engine: &Engine, server: &impl Server, subject: Subject) -> Result<Rec
     {
         return Err(Unavailable::Evicting { policy }.into());
     }
-    let name = engine.naming.name(Kind::Subject, &realm.name, slot.as_ref(), subject.name);
-    Ok(Record::read(server, &name)?.unwrap_or_default())
+    let scope = Scope { naming: &engine.naming, realm: &realm.name, slot: slot.as_ref() };
+    Ok(Record::read(server, &scope.name(Kind::Subject, subject.name))?.unwrap_or_default())
 }
 
 /// Whether this node can decide on the tokens of one realm. Without a choice that means all realms
@@ -101,7 +129,8 @@ fn record(engine: &Engine, server: &impl Server, subject: Subject) -> Result<Rec
 pub fn health(engine: &Engine, node: &impl Node, realm: RealmChoice) -> Result<(), Error> {
     let realms = engine.realms();
     let all = || realms.in_use().try_for_each(|realm| realm.check_ready());
-    let can_serve = |realm: &Realm| !realm.settings.issuer.is_empty() && realm.check_ready().is_ok();
+    let can_serve =
+        |realm: &Realm| !realm.settings.issuer.is_empty() && realm.check_ready().is_ok();
     let mut has_keys = match realm {
         RealmChoice::Named(name) => engine.admission.realm(name)?.check_ready(),
         RealmChoice::ByIssuer if realms.iter().any(|realm| can_serve(realm)) => Ok(()),
@@ -120,7 +149,7 @@ pub fn check_keyspace(engine: &Engine, node: &impl Node) -> Result<(), Error> {
     if engine.naming.topology() == Topology::Cluster && node.is_replica() {
         return Err(Unavailable::ClusterReplica.into());
     }
-    match engine.index.untagged_keys() {
+    match engine.untagged_keys() {
         0 => Ok(()),
         count => Err(Unavailable::UntaggedKeys { count }.into()),
     }

@@ -1,19 +1,8 @@
 //! All that the engine knows of the world.
 
 use crate::base::time::Millis;
-use crate::index::Db;
-use crate::revocation::{Error, Keys, Slot, Write};
+use crate::revocation::{Slot, Store};
 use crate::token::Fetch;
-
-/// The data. Any method may report key changes to the engine's index before it returns, since even
-/// a read expires keys.
-pub trait Store: Keys {
-    fn db(&self) -> Db;
-    fn select(&self, db: Db);
-    fn write(&self, write: &Write) -> Result<(), Error>;
-    /// Cannot fail: the write that it announces has happened.
-    fn publish(&self, channel: &str, message: &str);
-}
 
 /// The process around the data.
 pub trait Node {

@@ -2,8 +2,7 @@
 
 use crate::base::setting::{Bytes, Count, Seconds, Value, settings, words};
 use crate::base::time::Millis;
-use crate::index::IndexSettings;
-use crate::revocation::trail::Retention;
+use crate::revocation::audit::Retention;
 use crate::revocation::{TokenPrefix, Topology};
 
 settings! {
@@ -26,17 +25,14 @@ impl ServerSettings {
     /// `None` while the audit trail is off.
     pub fn retention(&self, now: Millis) -> Option<Retention> {
         Some(Retention { duration: self.audit_retention.millis(), now })
-            .filter(|own| own.duration > 0)
+            .filter(|retention| retention.duration > 0)
     }
 
-    pub fn for_index(&self, topology: Topology) -> IndexSettings {
-        IndexSettings {
-            // A scan skips a slot that is being imported, so a cluster's filter could lack names.
-            capacity: if topology == Topology::Cluster { 0 } else { self.bloom_capacity.0 },
-            error_rate: self.bloom_error_rate.0,
-            rebuild_interval: self.bloom_rebuild_interval.millis(),
-            lists_expiries: self.max_entries.0 > 0,
-        }
+    /// The Bloom filter's capacity and error rate, if there is to be one. A scan skips a slot that
+    /// is being imported, so a cluster's filter could lack names.
+    pub fn filter(&self, topology: Topology) -> Option<(usize, f64)> {
+        let is_wanted = topology == Topology::Standalone && self.bloom_capacity.0 > 0;
+        is_wanted.then_some((self.bloom_capacity.0, self.bloom_error_rate.0))
     }
 }
 

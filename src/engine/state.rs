@@ -5,29 +5,32 @@ use std::rc::Rc;
 
 use super::admission::Admission;
 use super::advice::Advice;
+use super::audit::Place;
+use super::room::Eviction;
+use super::scan::Schedule;
 use super::settings::ServerSettings;
 use super::stats::Stats;
 use crate::base::garbage::Garbage;
-use crate::index::Index;
-use crate::revocation::{Naming, Topology};
+use crate::capacity::Counts;
+use crate::memo::Memo;
+use crate::revocation::{Naming, Topology, Turn};
 use crate::token::Realms;
 
+/// Any use of the keyspace can report back here, so no borrow may last across one.
 pub struct Engine {
     pub admission: Admission,
-    pub index: Rc<Index>,
+    pub memo: Memo,
     pub stats: Rc<Stats>,
     pub(super) naming: Rc<Naming>,
     pub(super) advice: Rc<Advice>,
+    pub(super) counts: RefCell<Counts>,
+    pub(super) schedule: RefCell<Schedule>,
     pub(super) eviction: Cell<Option<Eviction>>,
-    pub(super) drafts: Cell<i64>,
+    /// The audit stream that is trimmed next.
+    pub(super) trimming: Cell<Place>,
+    pub(super) last_turn: Cell<Turn>,
+    pub(super) garbage: Garbage,
     settings: RefCell<ServerSettings>,
-}
-
-/// A run of `when-full evict` that is under way.
-#[derive(Clone, Copy)]
-pub(super) struct Eviction {
-    pub entries_at_start: usize,
-    pub dropped: usize,
 }
 
 impl Engine {
@@ -38,26 +41,48 @@ impl Engine {
         garbage: Garbage,
     ) -> Self {
         let naming = Rc::new(Naming::new(settings.token_prefix.clone(), topology));
-        let index =
-            Rc::new(Index::new(naming.clone(), settings.for_index(topology), garbage.clone()));
         let (stats, advice) = (Rc::<Stats>::default(), Rc::<Advice>::default());
-        let admission = Admission::new(
-            &settings,
-            realms,
-            naming.clone(),
-            index.clone(),
-            stats.clone(),
-            advice.clone(),
+        let engine = Self {
+            admission: Admission::new(
+                &settings,
+                realms,
+                naming.clone(),
+                stats.clone(),
+                advice.clone(),
+                garbage.clone(),
+            ),
+            memo: Memo::new(garbage.clone()),
+            stats,
+            naming,
+            advice,
+            counts: RefCell::default(),
+            schedule: RefCell::default(),
+            eviction: Cell::default(),
+            trimming: Cell::default(),
+            last_turn: Cell::default(),
             garbage,
-        );
-        let (eviction, settings) = (Cell::new(None), settings.into());
-        Self { admission, index, stats, naming, advice, eviction, drafts: Cell::new(0), settings }
+            settings: settings.into(),
+        };
+        engine.counts.borrow_mut().lists_expiries = engine.settings().max_entries.0 > 0;
+        engine.request_scan();
+        engine
     }
 
     pub fn configure(&self, settings: ServerSettings, realms: Realms) {
         self.admission.configure(&settings, realms);
-        self.index.configure(settings.for_index(self.naming.topology()));
-        self.settings.replace(settings);
+        let (topology, lists_expiries) = (self.naming.topology(), settings.max_entries.0 > 0);
+        let filter = settings.filter(topology);
+        if self.settings.replace(settings).filter(topology) != filter {
+            self.restart_scan();
+        }
+        if filter.is_none() {
+            self.memo.drop_filter();
+        }
+        if lists_expiries != self.scans_expiries() {
+            self.restart_scan();
+            self.counts.borrow_mut().lists_expiries = lists_expiries;
+            self.garbage.discard(self.counts.borrow_mut().take_expiries());
+        }
     }
 
     pub fn settings(&self) -> Ref<'_, ServerSettings> {
@@ -66,5 +91,15 @@ impl Engine {
 
     pub fn realms(&self) -> Ref<'_, Realms> {
         self.admission.realms()
+    }
+
+    /// Token entries in all databases.
+    pub fn entries(&self) -> usize {
+        self.counts.borrow().entries()
+    }
+
+    /// Keys that came into a cluster under a single server's names.
+    pub fn untagged_keys(&self) -> usize {
+        self.counts.borrow().untagged()
     }
 }

@@ -2,18 +2,17 @@
 
 use super::admission::Admitted;
 use super::apply::{self, Note, Origin};
-use super::capacity;
 use super::lookup::{self, Subject};
 use super::read::{check_still_in_time, judged};
+use super::room;
 use super::server::Server;
 use super::state::Engine;
 use crate::base::time::Millis;
+use crate::revocation::cutoff::{self, Reach};
+use crate::revocation::session::{self, LoginReply, Start};
+use crate::revocation::token::consume::{self, Consumption};
 use crate::revocation::verdict::{self, StopAtFirst};
-use crate::revocation::writes::consume::{self, Consumption};
-use crate::revocation::writes::cutoff::{self, Reach};
-use crate::revocation::writes::sessions::{self, Login, LoginReply};
-use crate::revocation::writes::{logout, revoke, subject};
-use crate::revocation::{Draft, Ended, Error, Kind, Slot, Topology};
+use crate::revocation::{Draft, Ended, Error, Kind, Slot, Topology, subject, token};
 use crate::token::{DEFAULT_REALM, Demand, Realm, RealmChoice};
 
 /// One command's way to the keyspace.
@@ -25,13 +24,14 @@ pub struct Writer<'a, S> {
 
 impl<S: Server> Writer<'_, S> {
     pub fn revoke(&self, admitted: &Admitted, with_session: bool) -> Result<bool, Error> {
-        self.on_token(admitted, |draft| revoke::token(draft, &admitted.token.claims, with_session))
+        self.on_token(admitted, |draft| token::revoke(draft, &admitted.token.claims, with_session))
     }
 
     pub fn revoke_id(&self, who: Subject, id: &str, exp: Option<Millis>) -> Result<bool, Error> {
+        let realm = self.engine.admission.realm(who.realm)?;
         self.on_subject(who, |draft| {
-            self.engine.advice.revoked_id(self.server, draft.realm, id);
-            revoke::id(draft, who.name, id, exp)
+            self.engine.advice.revoked_id(self.server, &realm, id);
+            token::revoke_id(draft, who.name, id, exp)
         })
     }
 
@@ -41,16 +41,17 @@ impl<S: Server> Writer<'_, S> {
         session: &str,
         only_if_owned: bool,
     ) -> Result<bool, Error> {
+        let realm = self.engine.admission.realm(who.realm)?;
         self.on_subject(who, |draft| {
-            self.engine.advice.ended_session(self.server, draft.realm);
-            Ok(revoke::session(draft, who.name, session, only_if_owned))
+            self.engine.advice.ended_session(self.server, &realm);
+            Ok(session::end_session(draft, who.name, session, only_if_owned))
         })
     }
 
     pub fn logout(&self, admitted: &Admitted) -> Result<bool, Error> {
         let (claims, realm) = (&admitted.token.claims, &admitted.token.realm);
         let is_new = self.on_token(admitted, |draft| {
-            let is_new = logout::logout(draft, claims)?;
+            let is_new = session::logout(draft, claims)?;
             check_still_in_time(self.server, judged(admitted, draft.now))?;
             Ok(is_new)
         })?;
@@ -68,15 +69,13 @@ impl<S: Server> Writer<'_, S> {
         how: Consumption,
     ) -> Result<(), Error> {
         let (&Self { engine, server, .. }, prepared) = (self, &*admitted.token);
-        let (token, mut earlier_use) = (judged(admitted, server.now()), None);
-        verdict::walk_up_to_rights(&mut StopAtFirst, token, demands, || {
-            let mut state =
-                lookup::read_all(engine, server, &prepared.names, token.claims, admitted.tag)?;
-            check_still_in_time(server, token)?;
-            earlier_use = consume::take_earlier_use(&mut state);
-            Ok(state)
-        })?;
-        let reuse = self.change(&prepared.realm, prepared.names.slot.as_ref(), |draft| {
+        let (token, scope) = (judged(admitted, server.now()), prepared.scope(&engine.naming));
+        verdict::walk_own(&mut StopAtFirst, token, demands)?;
+        let mut stored = lookup::read_all(engine, server, scope, token.claims, admitted.tag)?;
+        check_still_in_time(server, token)?;
+        let earlier_use = consume::take_earlier_use(&mut stored);
+        verdict::walk_revocations(&mut StopAtFirst, token, &stored)?;
+        let reuse = self.change(&prepared.realm, scope.slot, |draft| {
             let reuse = consume::spend(draft, token.claims, earlier_use, how)?;
             if reuse.is_none() {
                 // A refusal drops the draft, so a forbidden token is not spent.
@@ -116,33 +115,33 @@ impl<S: Server> Writer<'_, S> {
         &self,
         who: Subject,
         session: &str,
-        login: Login,
+        options: Start,
     ) -> Result<LoginReply, Error> {
         self.on_subject(who, |draft| {
             lookup::check_nothing_is_evicted(self.engine, self.server)?;
-            sessions::start(draft, who.name, session, login)
+            session::start(draft, who.name, session, options)
         })
     }
 
     pub fn end_others(&self, who: Subject, spared: &str) -> Result<i64, Error> {
-        self.on_subject(who, |draft| sessions::end_others(draft, who.name, spared))
+        self.on_subject(who, |draft| session::end_others(draft, who.name, spared))
     }
 
     /// `target` is `*` on a single server, and a hash tag in a cluster. Here `REALM *` is all realms.
     pub fn revoke_all(&self, target: &str, realm: RealmChoice, reach: Reach) -> Result<i64, Error> {
         let (engine, slot) = (self.engine, self.slot_of_target(target)?);
         let name = if let RealmChoice::Named(name) = realm { name } else { DEFAULT_REALM };
-        let own = engine.admission.realm(name)?;
+        let named = engine.admission.realm(name)?;
         let (kind, name, tolerance) = match realm {
             RealmChoice::ByIssuer => {
                 (Kind::SharedCutoffs, "*", engine.realms().widest_clock_tolerance())
             }
-            _ if name == DEFAULT_REALM && !own.has_source() => {
+            _ if name == DEFAULT_REALM && !named.has_source() => {
                 return Err(Error::CutoffOnUnusedRealm);
             }
-            _ => (Kind::Cutoffs, name, own.settings.clock_tolerance()),
+            _ => (Kind::Cutoffs, name, named.settings.clock_tolerance()),
         };
-        let mut draft = lookup::draft(engine, self.server, &own, slot.as_ref());
+        let mut draft = lookup::draft(engine, self.server, &named, slot.as_ref());
         let in_force = cutoff::revoke_all(&mut draft, kind, reach, tolerance)?;
         self.apply(name, draft).map(|()| in_force)
     }
@@ -166,8 +165,8 @@ impl<S: Server> Writer<'_, S> {
         plan: impl FnOnce(&mut Draft<S>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let token = &*admitted.token;
-        lookup::check_reach(self.server, &token.names, admitted.tag)?;
-        self.change(&token.realm, token.names.slot.as_ref(), plan)
+        lookup::check_reach(self.server, token.slot.as_ref(), admitted.tag)?;
+        self.change(&token.realm, token.slot.as_ref(), plan)
     }
 
     fn on_subject<T>(
@@ -194,9 +193,9 @@ impl<S: Server> Writer<'_, S> {
     }
 
     fn apply(&self, realm: &str, draft: Draft<S>) -> Result<(), Error> {
-        let origin = Origin { realm, slot: draft.slot, note: self.note, now: draft.now };
+        let origin = Origin { realm, slot: draft.scope.slot, note: self.note, now: draft.now };
         if draft.change.adds_token_entry {
-            capacity::make_room(self.engine, self.server, origin)?;
+            room::make_room(self.engine, self.server, origin)?;
         }
         apply::apply(self.engine, self.server, origin, &draft.change)
     }

@@ -1,6 +1,7 @@
 //! Running one of the server's own commands.
 
 use std::ffi::CStr;
+use std::io;
 
 use redis_module::raw;
 use smallvec::SmallVec;
@@ -21,13 +22,29 @@ pub enum Called {
 }
 
 impl Context {
-    /// A copy for the server, which can be kept and passed to many calls.
-    pub fn string(&self, bytes: &[u8]) -> OwnedString {
-        OwnedString::new(bytes)
-    }
-
     pub fn call(&self, command: &CStr, arguments: &[&[u8]]) -> Called {
         self.call_as(c"Ev", command, &copies(arguments))
+    }
+
+    /// Whether the server takes this command, which must only read. A dry run is quicker, and came
+    /// with Redis 7.2.
+    pub fn would_run(&self, command: &CStr, arguments: &[&[u8]]) -> bool {
+        let arguments = copies(arguments);
+        // SAFETY: it takes nothing.
+        let has_dry_run = unsafe { api!(RedisModule_GetServerVersion)() } >= 0x07_02_00;
+        (has_dry_run && self.passes_dry_run(command, &arguments))
+            || !matches!(self.call_as(c"Ev", command, &arguments), Called::Error(_) | Called::Other)
+    }
+
+    /// The servers differ in the reply to a dry run that passes, and agree that `errno` is then 0.
+    fn passes_dry_run(&self, command: &CStr, arguments: &[OwnedString]) -> bool {
+        let reply = self.send(c"Dv", command, arguments);
+        let has_passed = io::Error::last_os_error().raw_os_error() == Some(0);
+        if !reply.is_null() {
+            // SAFETY: the reply is ours.
+            unsafe { api!(RedisModule_FreeCallReply)(reply) };
+        }
+        has_passed
     }
 
     /// The command, and not the module's own, goes to the replicas and the AOF. The server wraps
@@ -61,22 +78,30 @@ impl Context {
     }
 
     fn call_as(&self, format: &CStr, command: &CStr, arguments: &[OwnedString]) -> Called {
-        // SAFETY: `v` takes a vector of strings and its length, and the server takes references of
-        // its own. The reply is copied before it is freed.
+        let reply = self.send(format, command, arguments);
+        if reply.is_null() {
+            return Called::Other;
+        }
+        // SAFETY: the reply is ours, and is copied before it is freed.
         unsafe {
-            let reply = api!(RedisModule_Call)(
-                self.0,
-                command.as_ptr(),
-                format.as_ptr(),
-                arguments.as_ptr(),
-                arguments.len(),
-            );
-            if reply.is_null() {
-                return Called::Other;
-            }
             let called = copy(reply);
             api!(RedisModule_FreeCallReply)(reply);
             called
+        }
+    }
+
+    /// `format` has `v` as its only argument. The caller frees the reply.
+    fn send(
+        &self,
+        format: &CStr,
+        command: &CStr,
+        arguments: &[OwnedString],
+    ) -> *mut raw::RedisModuleCallReply {
+        let (command, format) = (command.as_ptr(), format.as_ptr());
+        // SAFETY: `v` takes a vector of strings and its length, and the server takes references of
+        // its own.
+        unsafe {
+            api!(RedisModule_Call)(self.0, command, format, arguments.as_ptr(), arguments.len())
         }
     }
 }

@@ -23,26 +23,41 @@ const SERVER_EVENTS: [u64; 7] = [
     raw::REDISMODULE_EVENT_REPLICATION_ROLE_CHANGED,
 ];
 
+/// The steps of an atomic slot migration, in the releases that have one.
+const REDIS_SLOT_MIGRATION: u64 = 18;
+const VALKEY_SLOT_MIGRATION: u64 = 19;
+
+/// From Redis 8.2, for a key that a command has replaced with one of another type.
+const NOTIFY_TYPE_CHANGED: c_int = 1 << 16;
+
 /// `NEW` and `LOADED` cover every way in which a key arrives, and `ALL` has neither. Without
 /// `STRING`, a `SET` of an existing key does not call the module.
 const KEY_EVENTS: c_int = raw::REDISMODULE_NOTIFY_NEW
     | raw::REDISMODULE_NOTIFY_LOADED
+    | raw::REDISMODULE_NOTIFY_HASH
+    | NOTIFY_TYPE_CHANGED
     | raw::REDISMODULE_NOTIFY_GENERIC
     | raw::REDISMODULE_NOTIFY_EXPIRED
     | raw::REDISMODULE_NOTIFY_EVICTED;
 
 pub(super) fn subscribe<M: Module>(context: &Context) -> Result<(), String> {
+    // SAFETY: the context is live, and the callback has the signature that the server expects.
+    let to_server_event = |id| unsafe {
+        let event = RedisModuleEvent { id, dataver: 1 };
+        api!(RedisModule_SubscribeToServerEvent)(context.0, event, Some(on_server_event::<M>)) == OK
+    };
+    // A release that refuses this has no such migration.
+    to_server_event(
+        context.valkey_version().map_or(REDIS_SLOT_MIGRATION, |_| VALKEY_SLOT_MIGRATION),
+    );
     // SAFETY: the context is live, and the callbacks have the signatures that the server expects.
     let subscribed = unsafe {
-        SERVER_EVENTS.into_iter().all(|id| {
-            let event = RedisModuleEvent { id, dataver: 1 };
-            api!(RedisModule_SubscribeToServerEvent)(context.0, event, Some(on_server_event::<M>))
-                == OK
-        }) && api!(RedisModule_SubscribeToKeyspaceEvents)(
-            context.0,
-            KEY_EVENTS,
-            Some(on_key_event::<M>),
-        ) == OK
+        SERVER_EVENTS.into_iter().all(to_server_event)
+            && api!(RedisModule_SubscribeToKeyspaceEvents)(
+                context.0,
+                KEY_EVENTS,
+                Some(on_key_event::<M>),
+            ) == OK
             && api!(RedisModule_RegisterInfoFunc)(context.0, Some(on_info::<M>)) == OK
     };
     if subscribed { Ok(()) } else { Err("the server refused an event subscription".into()) }
@@ -95,6 +110,7 @@ unsafe extern "C" fn on_server_event<M: Module>(
     let event = match (event.id, subevent) {
         (raw::REDISMODULE_EVENT_CRON_LOOP, _) => ServerEvent::Cron,
         (raw::REDISMODULE_EVENT_REPLICATION_ROLE_CHANGED, _) => ServerEvent::RoleChanged,
+        (REDIS_SLOT_MIGRATION | VALKEY_SLOT_MIGRATION, _) => ServerEvent::SlotsMoving,
         // SAFETY: the server is the caller, and this is the data of this event.
         (raw::REDISMODULE_EVENT_CONFIG, _) => unsafe {
             let change = &*data.cast::<raw::RedisModuleConfigChangeV1>();

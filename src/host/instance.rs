@@ -19,6 +19,8 @@ pub enum ServerEvent {
     /// A blocked client has gone before its reply.
     ClientLeft(Ticket),
     RoleChanged,
+    /// A step of an atomic slot migration, whose keys come and go without key events.
+    SlotsMoving,
     /// One database, or all.
     Flushed(Option<u32>),
     Swapped(u32, u32),

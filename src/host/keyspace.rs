@@ -5,9 +5,13 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use redis_module::raw::{self, RedisModuleKey, RedisModuleString};
+use smallvec::SmallVec;
 
 use super::Context;
 use super::string::{OwnedString, borrowed};
+
+/// The values of the fields that were asked for, and the hash's expiry.
+type HashFields = (Vec<Option<OwnedString>>, Option<i64>);
 
 /// A key that exists, open for reading.
 pub struct Key<'a>(pub(super) *mut RedisModuleKey, pub(super) PhantomData<&'a Context>);
@@ -24,22 +28,15 @@ impl Context {
     }
 
     /// `None` if the key is absent, and `Some(None)` if it is no hash.
-    pub fn hash_fields<const N: usize>(
+    pub fn hash_fields(
         &self,
         name: &[u8],
-        fields: &[OwnedString; N],
-    ) -> Option<Option<[Option<OwnedString>; N]>> {
-        self.open(name).map(|key| key.fields(fields))
-    }
-
-    /// As [`Self::hash_fields`], for names that are not known beforehand.
-    pub fn some_hash_fields(
-        &self,
-        name: &[u8],
-        fields: &[OwnedString],
-    ) -> Option<Option<Vec<Option<OwnedString>>>> {
+        fields: &[impl AsRef<str>],
+    ) -> Option<Option<HashFields>> {
+        // The caller's `as_ref` could change the keyspace, so it runs before the key is open.
+        let fields: SmallVec<[&str; 4]> = fields.iter().map(AsRef::as_ref).collect();
         let key = self.open(name)?;
-        let read = || fields.iter().map(|field| key.field(field)).collect();
+        let read = || (fields.iter().map(|field| key.field(field)).collect(), key.expiry());
         Some(key.is(raw::REDISMODULE_KEYTYPE_HASH).then(read))
     }
 
@@ -81,20 +78,8 @@ impl Key<'_> {
         }
     }
 
-    /// Stops looking once it has all that the hash holds, so the usual fields should come first.
-    fn fields<const N: usize>(&self, names: &[OwnedString; N]) -> Option<[Option<OwnedString>; N]> {
-        if !self.is(raw::REDISMODULE_KEYTYPE_HASH) {
-            return None;
-        }
-        let mut unread = self.length();
-        Some(names.each_ref().map(|name| {
-            let value = if unread > 0 { self.field(name) } else { None };
-            unread -= usize::from(value.is_some());
-            value
-        }))
-    }
-
-    fn field(&self, name: &OwnedString) -> Option<OwnedString> {
+    fn field(&self, name: &str) -> Option<OwnedString> {
+        let name = OwnedString::new(name.as_bytes());
         let (mut value, end) = (ptr::null_mut::<RedisModuleString>(), ptr::null::<c_void>());
         // SAFETY: the key is open, the list of pairs ends in null, and the value is ours.
         unsafe {

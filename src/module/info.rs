@@ -9,7 +9,7 @@ pub(super) fn write(engine: &Engine, configuration: &Configuration, info: &mut I
     for (name, count) in engine.stats.fields() {
         info.field(&name, &count.to_string());
     }
-    for (name, value) in engine.index.info() {
+    for (name, value) in engine.scan_info() {
         info.field(name, &value);
     }
     info.field("cache_bytes", &engine.admission.cache_bytes().to_string());

@@ -6,7 +6,7 @@ use crate::background::Pool;
 use crate::base::garbage::Garbage;
 use crate::engine::{Engine, ServerSettings};
 use crate::host::Context;
-use crate::index::filter_bytes;
+use crate::memo::filter_bytes;
 use crate::revocation::{Error, Topology};
 
 /// The cache leaves a tenth of `maxmemory` free, or this much if that is less.
@@ -104,13 +104,10 @@ impl Memory {
         settings: &ServerSettings,
         topology: Topology,
     ) -> Result<(), String> {
-        let wanted = settings.for_index(topology);
-        if wanted.capacity == 0 {
-            return Ok(());
-        }
+        let Some((capacity, error_rate)) = settings.filter(topology) else { return Ok(()) };
         // The same `CONFIG SET` may have changed `maxmemory`.
         self.forget_limits();
-        let bytes = filter_bytes(wanted.capacity, wanted.error_rate);
+        let bytes = filter_bytes(capacity, error_rate);
         let limit = match self.with_limits(context, Limits::clone) {
             _ if bytes <= SMALL_FILTER => return Ok(()),
             Limits { maxmemory: Some(max), .. } if 2 * bytes > max => "maxmemory",
@@ -119,10 +116,8 @@ impl Memory {
             _ => return Ok(()),
         };
         Err(format!(
-            "bloom-capacity: {} names at bloom-error-rate {} take {} MB, and a rebuild twice that, \
-             which is more than {limit}",
-            wanted.capacity,
-            wanted.error_rate,
+            "bloom-capacity: {capacity} names at bloom-error-rate {error_rate} take {} MB, and a \
+             rebuild twice that, which is more than {limit}",
             bytes >> 20
         ))
     }

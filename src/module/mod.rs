@@ -20,7 +20,6 @@ pub use memory::BLOCKED_CLIENT_BYTES;
 use memory::Memory;
 use scanner::Scanner;
 pub use server::RealServer;
-use server::Remembered;
 use settings::AllSettings;
 use timers::{Timer, Timers};
 
@@ -28,8 +27,7 @@ use crate::background::Pool;
 use crate::base::garbage::Garbage;
 use crate::engine::{Counter, Engine, read};
 use crate::host::{self, Args, Context, Info, Level, Module, ServerEvent, log};
-use crate::index::KeyChange;
-use crate::revocation::{Topology, Unavailable};
+use crate::revocation::{KeyChange, Topology, Unavailable};
 
 /// Enough for every connection of a busy server, and at most about 0.1 s of work for a thread.
 const QUEUED_PER_WORKER: usize = 256;
@@ -46,7 +44,8 @@ pub struct Jwt {
     topology: Topology,
     /// What the server has been told, which during a `CONFIG SET` is ahead of what is applied.
     registered: host::Settings,
-    remembered: Remembered,
+    /// Since the last change of role.
+    is_replica: Cell<Option<bool>>,
     scanner: Scanner,
     timers: Timers,
     inline_micros: Cell<u32>,
@@ -79,7 +78,7 @@ impl Module for Jwt {
             workers: Pool::new("jwt-worker", workers, workers * QUEUED_PER_WORKER),
             topology,
             registered,
-            remembered: Remembered::new(context),
+            is_replica: Cell::new(None),
             scanner: Scanner::default(),
             timers: Timers::default(),
             inline_micros: Cell::new(0),
@@ -90,7 +89,7 @@ impl Module for Jwt {
             log(Level::Warning, &format!("checks will fail: {unavailable}"));
         }
         // A cluster node learns its role after its modules have loaded.
-        module.remembered.is_replica.take();
+        module.is_replica.take();
         valkey::warn_of_faults(context, workers);
         Ok(module)
     }
@@ -119,7 +118,7 @@ impl Module for Jwt {
     }
 
     fn follows_key(&self, name: &[u8]) -> bool {
-        self.engine.index.follows(name)
+        self.engine.follows(name)
     }
 
     fn key_event(&self, context: &Context, event: &CStr, name: &[u8]) {
@@ -127,14 +126,13 @@ impl Module for Jwt {
             b"new" | b"loaded" => KeyChange::Arrived,
             b"del" | b"expired" | b"rename_from" | b"move_from" => KeyChange::Left,
             b"rename_to" | b"copy_to" | b"restore" => KeyChange::MayHaveReplaced,
-            b"expire" | b"persist" => KeyChange::ExpiryChanged,
             b"evicted" => {
                 self.report_eviction();
                 KeyChange::Left
             }
-            _ => return,
+            _ => KeyChange::Changed,
         };
-        self.engine.index.key_changed(context.db(), name, change);
+        self.engine.key_changed(context.db(), name, change);
     }
 
     fn server_event(&self, context: &Context, event: ServerEvent) {
@@ -149,12 +147,14 @@ impl Module for Jwt {
                 self.memory.blocked_client_left();
             }
             ServerEvent::RoleChanged => {
-                self.remembered.is_replica.take();
-                self.engine.index.role_changed();
+                self.is_replica.take();
+                // A key that this node saw as expired may live on under another's clock.
+                self.engine.memo.forget_verdicts();
             }
-            ServerEvent::Flushed(db) => self.engine.index.flushed(db),
-            ServerEvent::Swapped(a, b) => self.engine.index.swapped(a, b),
-            ServerEvent::Loaded => self.engine.index.loaded(),
+            ServerEvent::SlotsMoving => self.engine.memo.forget_verdicts(),
+            ServerEvent::Flushed(db) => self.engine.flushed(db),
+            ServerEvent::Swapped(a, b) => self.engine.swapped(a, b),
+            ServerEvent::Loaded => self.engine.loaded(),
         }
     }
 
@@ -163,18 +163,18 @@ impl Module for Jwt {
     }
 
     fn recover(&self) {
-        self.engine.index.distrust();
+        self.engine.distrust();
     }
 }
 
 impl Jwt {
     pub fn server<'a>(&'a self, context: &'a Context) -> RealServer<'a> {
-        let Self { memory, configuration, remembered, .. } = self;
-        RealServer { context, memory, configuration, remembered }
+        let Self { memory, configuration, is_replica, .. } = self;
+        RealServer { context, memory, configuration, is_replica }
     }
 
     pub fn rebuild(&self, context: &Context) {
-        self.engine.index.request_scan();
+        self.engine.request_scan();
         self.timers.start::<Self>(context, Timer::Slice);
     }
 
@@ -193,7 +193,7 @@ impl Jwt {
         self.configuration.poll_files(&self.engine);
         self.memory.forget_some_departed();
         self.memory.fit_cache(context, &self.engine);
-        let count = self.engine.index.untagged_keys();
+        let count = self.engine.untagged_keys();
         if !self.has_reported_untagged.replace(count > 0) && count > 0 {
             log(Level::Warning, &Unavailable::UntaggedKeys { count }.to_string());
         }

@@ -1,12 +1,12 @@
-//! Walks the keyspace for the index, in slices that other clients hardly notice.
+//! Scans the keyspace and trims it, in slices that other clients hardly notice.
 
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use super::server::RealServer;
-use crate::engine::{Engine, work_on_entries};
+use crate::engine::{Engine, ScanOrder, trim_audit, work_on_entries};
 use crate::host::Cursor;
-use crate::index::{Db, ScanOrder};
+use crate::revocation::Db;
 
 const SLICE: Duration = Duration::from_micros(500);
 
@@ -25,13 +25,13 @@ impl Scanner {
         if server.context.flags().is_loading() {
             return false;
         }
-        let start = Instant::now();
+        let (start, mut trims) = (Instant::now(), true);
         while start.elapsed() < SLICE {
-            for _ in 0..STEPS_PER_CLOCK_READING {
-                // Both get their turn, so that neither holds up the other.
-                if !(work_on_entries(engine, server) | self.step(engine, server)) {
-                    return false;
-                }
+            // All get their turn, so that none holds up another.
+            trims = trims && trim_audit(engine, server);
+            let step = |_| work_on_entries(engine, server) | self.step(engine, server);
+            if !(0..STEPS_PER_CLOCK_READING).all(step) && !trims {
+                return false;
             }
         }
         true
@@ -39,20 +39,19 @@ impl Scanner {
 
     /// Returns whether there was anything to do.
     fn step(&self, engine: &Engine, server: &RealServer) -> bool {
-        let (index, context, mut position) =
-            (&engine.index, server.context, self.position.borrow_mut());
-        let new_cursor = || Cursor::new(context, index.lists_expiries());
+        let (context, mut position) = (server.context, self.position.borrow_mut());
+        let new_cursor = || Cursor::new(context, engine.scans_expiries());
         let affordable = |wanted| server.memory.affordable_filter(context, engine, wanted);
-        match index.scan_order(|| context.now(), affordable) {
+        match engine.scan_order(|| context.now(), affordable) {
             ScanOrder::Rest => return false,
             ScanOrder::Start => *position = Some((0, new_cursor())),
             ScanOrder::Continue => {}
         }
         let (db, cursor) = position.as_mut().expect("a scan has started");
         if !context.select(*db) {
-            index.finish_scan(context.now());
+            engine.finish_scan(context.now());
             *position = None;
-        } else if !cursor.advance(context, |name, ends| index.scanned(*db, name, ends)) {
+        } else if !cursor.advance(context, |name, ends| engine.scanned(*db, name, ends)) {
             (*db, *cursor) = (*db + 1, new_cursor());
         }
         true

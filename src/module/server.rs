@@ -6,31 +6,16 @@ use std::ffi::CStr;
 use super::configuration::Configuration;
 use super::memory::Memory;
 use crate::base::time::Millis;
-use crate::engine::{Node, Store};
+use crate::engine::Node;
 use crate::host::{Called, Context, Level, OwnedString, log};
-use crate::index::Db;
-use crate::revocation::{Entry, Error, Extent, Hash, Keys, RECORD_FIELDS, Slot, Write};
+use crate::revocation::{Db, Entry, Error, Extent, Fields, Keyspace, Slot, Store, Write};
 use crate::token::Fetch;
-
-/// What a check would otherwise make or ask anew each time.
-pub(super) struct Remembered {
-    record_fields: [OwnedString; 3],
-    /// Since the last change of role.
-    pub is_replica: Cell<Option<bool>>,
-}
-
-impl Remembered {
-    pub fn new(context: &Context) -> Self {
-        let record_fields = RECORD_FIELDS.map(|field| context.string(field.as_bytes()));
-        Self { record_fields, is_replica: Cell::new(None) }
-    }
-}
 
 pub struct RealServer<'a> {
     pub(super) context: &'a Context,
     pub(super) memory: &'a Memory,
     pub(super) configuration: &'a Configuration,
-    pub(super) remembered: &'a Remembered,
+    pub(super) is_replica: &'a Cell<Option<bool>>,
 }
 
 impl RealServer<'_> {
@@ -55,21 +40,24 @@ impl RealServer<'_> {
     }
 }
 
-fn as_hash<T>(found: Option<Option<T>>) -> Hash<T> {
-    found.map_or(Hash::Absent, |values| values.map_or(Hash::OtherType, Hash::Found))
+fn unexpected() -> Error {
+    Error::Server("ERR the server gave an unexpected reply".into())
 }
 
-fn texts(reply: Called) -> Result<Vec<String>, Error> {
-    let unexpected = || Error::Server("ERR the server gave an unexpected reply".into());
-    let text = |item| if let Called::Text(text) = item { Ok(text) } else { Err(unexpected()) };
+fn items(reply: Called) -> Result<Vec<Called>, Error> {
     match reply {
-        Called::List(items) => items.into_iter().map(text).collect(),
+        Called::List(items) => Ok(items),
         Called::Error(error) => Err(Error::Server(error)),
         _ => Err(unexpected()),
     }
 }
 
-impl Keys for RealServer<'_> {
+fn texts(reply: Called) -> Result<Vec<String>, Error> {
+    let text = |item| if let Called::Text(text) = item { Ok(text) } else { Err(unexpected()) };
+    items(reply)?.into_iter().map(text).collect()
+}
+
+impl Keyspace for RealServer<'_> {
     type Text = OwnedString;
 
     fn exists(&self, name: &str) -> bool {
@@ -82,19 +70,20 @@ impl Keys for RealServer<'_> {
         self.context.read(name, |key| Entry::read(key.text_longer_than(1), key.expiry()))
     }
 
-    fn record(&self, name: &str) -> Hash<[Option<OwnedString>; 3]> {
-        as_hash(self.context.hash_fields(name.as_bytes(), &self.remembered.record_fields))
-    }
-
     fn extent(&self, name: &str) -> Option<Extent> {
         self.context
             .read(name.as_bytes(), |key| Extent { length: key.length(), ends: key.expiry() })
     }
 
-    fn fields(&self, name: &str, fields: &[impl AsRef<str>]) -> Hash<Vec<Option<OwnedString>>> {
-        let fields: Vec<_> =
-            fields.iter().map(|own| self.context.string(own.as_ref().as_bytes())).collect();
-        as_hash(self.context.some_hash_fields(name.as_bytes(), &fields))
+    fn fields(
+        &self,
+        name: &str,
+        fields: &[impl AsRef<str>],
+    ) -> Result<Option<Fields<OwnedString>>, Error> {
+        match self.context.hash_fields(name.as_bytes(), fields) {
+            Some(None) => Err(Error::NoHash { name: name.into() }),
+            found => Ok(found.flatten().map(|(values, ends)| Fields { values, ends })),
+        }
     }
 
     fn all_fields(&self, name: &str) -> Result<Vec<(String, String)>, Error> {
@@ -110,6 +99,21 @@ impl Keys for RealServer<'_> {
         let [first, last] = [first, last].map(|index| index.to_string());
         texts(self.context.call(c"LRANGE", &[name, &first, &last].map(str::as_bytes)))
     }
+
+    fn records_before(
+        &self,
+        name: &str,
+        moment: Millis,
+        count: usize,
+    ) -> Result<Vec<(String, String)>, Error> {
+        let (last, count) = ((moment - 1).to_string(), count.to_string());
+        let range = [name, "-", &last, "COUNT", &count].map(str::as_bytes);
+        let record = |item| match <[_; 2]>::try_from(items(item)?) {
+            Ok([Called::Text(id), fields]) => Ok((id, texts(fields)?.pop().unwrap_or_default())),
+            _ => Err(unexpected()),
+        };
+        items(self.context.call(c"XRANGE", &range))?.into_iter().map(record).collect()
+    }
 }
 
 impl Store for RealServer<'_> {
@@ -117,8 +121,8 @@ impl Store for RealServer<'_> {
         self.context.db()
     }
 
-    fn select(&self, db: Db) {
-        assert!(self.context.select(db), "the number came from the server");
+    fn select(&self, db: Db) -> bool {
+        self.context.select(db)
     }
 
     fn write(&self, write: &Write) -> Result<(), Error> {
@@ -133,11 +137,13 @@ impl Store for RealServer<'_> {
             Write::ExpireAt { name, ends } => {
                 self.run_text(c"PEXPIREAT", [&**name, &ends.to_string()])
             }
-            Write::Append { name, record, oldest, is_exact } => {
-                let (how, oldest) = (if *is_exact { "=" } else { "~" }, oldest.to_string());
-                self.run_text(c"XADD", [name, "MINID", how, &oldest, "*", "event", record])
+            Write::Append { name, record } => self.run_text(c"XADD", [name, "*", "event", record]),
+            Write::DropRecords { name, first_kept } => {
+                self.run_text(c"XTRIM", [name, "MINID", first_kept])
             }
-            Write::Push { name, record } => self.run_text(c"LPUSH", [&**name, record]),
+            Write::Push { name, records } => {
+                self.run_text(c"LPUSH", [name].into_iter().chain(records).map(String::as_str))
+            }
             Write::Trim { name, length } => {
                 self.run_text(c"LTRIM", [name, "0", &(length - 1).to_string()])
             }
@@ -171,7 +177,7 @@ impl Node for RealServer<'_> {
     }
 
     fn is_replica(&self) -> bool {
-        let known = &self.remembered.is_replica;
+        let known = self.is_replica;
         let is_replica = known.get().unwrap_or_else(|| self.context.flags().is_replica());
         known.set(Some(is_replica));
         is_replica
@@ -185,7 +191,7 @@ impl Node for RealServer<'_> {
     /// not its own. No other sign of that works in scripts, transactions and reply callbacks alike.
     fn holds_whole_slot(&self, slot: &Slot) -> bool {
         let [(a, length), (b, _)] = ["a", "b"].map(|end| never_a_key(slot, end));
-        self.context.call(c"EXISTS", &[&a[..length], &b[..length]]) == Called::Integer(0)
+        self.context.would_run(c"EXISTS", &[&a[..length], &b[..length]])
     }
 
     fn request_key(&self, realm: &str, kid: &str) {

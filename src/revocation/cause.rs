@@ -1,4 +1,4 @@
-//! What `WITHCAUSE` tells an application of a revoked token.
+//! What `WITHCAUSE` tells an application of a token that is revoked, or whose key is unknown.
 
 use crate::base::setting::words;
 

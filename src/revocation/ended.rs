@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::cause::Cause;
-use super::cutoffs::Cutoff;
+use super::cut::{Cut, Source};
 use crate::base::text::quoted;
 use crate::base::time::{Millis, seconds};
 use crate::token::Status;
@@ -21,32 +21,15 @@ pub enum Ended {
         claim: String,
         has: i64,
         current: i64,
+        bumped_at: Option<Millis>,
     },
-    /// The token has the current version, but had it before that came into force.
-    VersionAhead {
-        iat: Millis,
-        bumped_at: Millis,
-    },
-    /// The token has no version claim, and is not newer than the bump.
-    Bumped {
-        claim: String,
+    Cut {
+        cut: Cut,
         iat: Option<Millis>,
-        bumped_at: Millis,
     },
-    NotBefore {
-        iat: Option<Millis>,
-        limit: Millis,
+    Token {
+        at: Option<Millis>,
     },
-    Cutoff {
-        iat: Option<Millis>,
-        cutoff: Cutoff,
-    },
-    Session(Cause),
-    /// By `JWT.ENDOTHERS`.
-    OtherSession,
-    /// The token names no session, and is not newer than its subject's last logout.
-    LoggedOut,
-    Token,
     Reused {
         consumed_at: Millis,
         effect: ReuseEffect,
@@ -72,24 +55,28 @@ impl Ended {
             Self::Banned { .. } => Status::Banned,
             Self::UnreadableVersion { .. }
             | Self::OtherVersion { .. }
-            | Self::VersionAhead { .. }
-            | Self::Bumped { .. } => Status::StaleVersion,
-            Self::NotBefore { .. }
-            | Self::Cutoff { .. }
-            | Self::Session(_)
-            | Self::OtherSession
-            | Self::LoggedOut
-            | Self::Token => Status::Revoked,
+            | Self::Cut { cut: Cut { source: Source::Bump | Source::VersionAhead, .. }, .. } => {
+                Status::StaleVersion
+            }
+            Self::Cut { .. } | Self::Token { .. } => Status::Revoked,
             Self::Reused { .. } => Status::Reused,
         }
     }
 
     pub(super) fn cause(&self) -> Option<Cause> {
+        match self {
+            _ if self.status() != Status::Revoked => None,
+            Self::Cut { cut, .. } => Some(cut.source.cause()),
+            _ => Some(Cause::Token),
+        }
+    }
+
+    /// When it happened, if that is known and it holds for good.
+    pub(super) fn moment(&self) -> Option<Millis> {
         match *self {
-            Self::NotBefore { .. } | Self::Cutoff { .. } => Some(Cause::Cutoff),
-            Self::Session(cause) => Some(cause),
-            Self::OtherSession | Self::LoggedOut => Some(Cause::Session),
-            Self::Token => Some(Cause::Token),
+            Self::Cut { ref cut, .. } => Some(cut.struck_at()),
+            Self::OtherVersion { has, current, bumped_at, .. } if has < current => bumped_at,
+            Self::Token { at } => at,
             _ => None,
         }
     }
@@ -105,76 +92,55 @@ impl fmt::Display for Ended {
             Self::UnreadableVersion { ref claim } => {
                 write!(f, "the version-claim {} is no whole number", quoted(claim))
             }
-            Self::OtherVersion { ref claim, has, current } => write!(
+            Self::OtherVersion { ref claim, has, current, .. } => write!(
                 f,
                 "the version-claim {} is {has}, and the subject's version is {current}",
                 quoted(claim)
             ),
-            Self::VersionAhead { iat, bumped_at } => write!(
-                f,
-                "the token {}, before its version came into force at {}",
-                issued(Some(iat)),
-                seconds(bumped_at)
-            ),
-            Self::Bumped { ref claim, iat: None, bumped_at } => write!(
-                f,
-                "the subject's tokens were ended at {}, and this one has no iat: issue tokens with \
-                 iat, or with JWT.GETVER in {}",
-                seconds(bumped_at),
-                quoted(claim)
-            ),
-            Self::Bumped { ref claim, iat: Some(iat), bumped_at }
-                if seconds(iat) == seconds(bumped_at) =>
-            {
-                write!(
-                    f,
-                    "the token was issued in the same second in which the subject's tokens were \
-                     ended: issue it a second later, or with JWT.GETVER in {}",
-                    quoted(claim)
-                )
-            }
-            Self::Bumped { iat, bumped_at, .. } => write!(
-                f,
-                "the token {}, and the subject's tokens were ended at {}",
-                issued(iat),
-                seconds(bumped_at)
-            ),
-            Self::NotBefore { iat, limit } => write!(
-                f,
-                "the token {}, and not-before revokes all up to {}",
-                issued(iat),
-                seconds(limit)
-            ),
-            Self::Cutoff { iat, cutoff: Cutoff { moment, ref claim } } => {
-                let which = claim.as_ref().map(|name| format!(" with its {}", quoted(name)));
-                let (which, up_to) = (which.unwrap_or_default(), seconds(moment));
-                write!(
-                    f,
-                    "the token {}, and JWT.REVOKEALL has ended all{which} up to {up_to}",
-                    issued(iat)
-                )
-            }
-            Self::Session(cause) => f.write_str(match cause {
-                Cause::Replaced => "the token's session was replaced by a later login",
-                Cause::Idle => "the token's session was idle for too long",
-                Cause::Lifetime => "the token's session has reached its LIFETIME",
-                Cause::Cutoff => "the token's session was ended by JWT.REVOKEALL",
-                _ => "the token's session was ended",
-            }),
-            Self::OtherSession => f.write_str(
-                "JWT.ENDOTHERS has ended the subject's tokens but for another session's",
-            ),
-            Self::LoggedOut => {
-                f.write_str("the token names no session, and its subject has logged out since")
-            }
-            Self::Token => f.write_str("the token was revoked or consumed"),
+            Self::Cut { ref cut, iat } => describe(cut, iat.map(seconds), f),
+            Self::Token { .. } => f.write_str("the token was revoked or consumed"),
             Self::Reused { consumed_at, effect } => {
-                write!(
-                    f,
-                    "the token was consumed at {}, outside GRACE{effect}",
-                    seconds(consumed_at)
-                )
+                let at = seconds(consumed_at);
+                write!(f, "the token was consumed at {at}, outside GRACE{effect}")
             }
+        }
+    }
+}
+
+fn describe(cut: &Cut, iat: Option<i64>, f: &mut fmt::Formatter) -> fmt::Result {
+    let up_to = seconds(cut.up_to);
+    let issued = iat.map_or("has no iat".into(), |iat| format!("was issued at {iat}"));
+    match &cut.source {
+        Source::Bump if iat.is_none() => write!(
+            f,
+            "the subject's tokens were ended at {up_to}, and this one has no iat: issue tokens with \
+             iat, or with JWT.GETVER in the version-claim"
+        ),
+        Source::Bump if iat == Some(up_to) => f.write_str(
+            "the token was issued in the same second in which the subject's tokens were ended: \
+             issue it a second later, or with JWT.GETVER in the version-claim",
+        ),
+        Source::Bump => {
+            write!(f, "the token {issued}, and the subject's tokens were ended at {up_to}")
+        }
+        Source::VersionAhead => write!(f, "the token {issued}, before its version came into force"),
+        Source::Cutoff(claim) => {
+            let which = claim.as_ref().map(|name| format!(" with its {}", quoted(name)));
+            let which = which.unwrap_or_default();
+            write!(f, "the token {issued}, and JWT.REVOKEALL has ended all{which} up to {up_to}")
+        }
+        Source::Session(cause) => f.write_str(match cause {
+            Cause::Replaced => "the token's session was replaced by a later login",
+            Cause::Idle => "the token's session was idle for too long",
+            Cause::Lifetime => "the token's session has reached its LIFETIME",
+            Cause::Cutoff => "the token's session was ended by JWT.REVOKEALL",
+            _ => "the token's session was ended",
+        }),
+        Source::Others => {
+            f.write_str("JWT.ENDOTHERS has ended the subject's tokens but for another session's")
+        }
+        Source::Logout => {
+            f.write_str("the token names no session, and its subject has logged out since")
         }
     }
 }
@@ -196,8 +162,4 @@ impl fmt::Display for ReuseEffect {
             }
         })
     }
-}
-
-fn issued(iat: Option<Millis>) -> String {
-    iat.map_or("has no iat".into(), |iat| format!("was issued at {}", seconds(iat)))
 }

@@ -36,7 +36,6 @@ pub enum Error {
     SessionWithoutSubject {
         claim: String,
     },
-    VersionAtMaximum,
     /// Both in Unix seconds.
     CutoffInTheFuture {
         before: i64,
@@ -126,14 +125,21 @@ impl fmt::Display for Error {
             Self::Ended(why) => write!(f, "JWTINVALID {}: {why}", why.status().name()),
             Self::Unavailable(why) => write!(f, "JWTUNAVAILABLE {why}"),
             Self::Damaged { name, field } => {
-                write!(f, "JWTDAMAGED the {field} in {} cannot be read: mend it with HSET", quoted(name))
+                write!(
+                    f,
+                    "JWTDAMAGED the {field} in {} cannot be read: mend it with HSET",
+                    quoted(name)
+                )
             }
             Self::Input(why) => write!(f, "ERR {why}"),
             Self::UnknownRealm { name } => {
                 write!(f, "ERR there is no realm {} in realms-file", quoted(name))
             }
             Self::NoLogoutAudience { realm } => {
-                write!(f, "JWTNOLOGOUT set logout-audience of realm {realm} to the application's client id")
+                write!(
+                    f,
+                    "JWTNOLOGOUT set logout-audience of realm {realm} to the application's client id"
+                )
             }
             Self::NoSession { claim } => {
                 write!(f, "JWTNOSESSION the token lacks the session-claim {}", quoted(claim))
@@ -165,7 +171,6 @@ impl fmt::Display for Error {
                 };
                 write!(f, "ERR {cure}; to end one user's tokens, use JWT.BUMPVER")
             }
-            Self::VersionAtMaximum => f.write_str("ERR the subject's version is at its maximum"),
             Self::ExpiryInThePast { exp } => write!(f, "ERR EXAT {} is in the past", seconds(*exp)),
             Self::NoId { claim } => write!(
                 f,

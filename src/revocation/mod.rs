@@ -1,33 +1,32 @@
-//! The rules of revocation: which keys speak on a token, the verdict that they give, and the
-//! change that each command makes. Nothing here writes, keeps state or reads a clock.
+//! The rules of revocation. Nothing here writes, keeps state or reads a clock.
+//!
+//! [`stored`] reads what the keyspace holds on a token, and [`verdict`] judges it. Nearly all that
+//! ends more than one token is a [`Cut`]. Each noun has a folder with its stored format and the
+//! writes to it: [`token`], [`session`], [`subject`], [`cutoff`] and [`audit`].
 #![forbid(unsafe_code)]
 
+pub mod audit;
 mod cause;
-mod change;
-mod cutoffs;
-mod devices;
+mod cut;
+pub mod cutoff;
 mod ended;
 mod entry;
 mod error;
-mod event;
-mod keys;
-mod lifetime;
-mod names;
-mod record;
-mod slot;
-mod state;
-pub mod trail;
+pub mod session;
+mod store;
+mod stored;
+pub mod subject;
+pub mod token;
 pub mod verdict;
-pub mod writes;
 
 pub use cause::Cause;
-pub use change::{Change, Draft, Write};
+pub use cut::{Cut, TURNS_PER_MILLI, Turn};
 pub use ended::{Ended, ReuseEffect};
 pub use entry::Entry;
 pub use error::{Error, Unavailable};
-pub use event::{Action, Event};
-pub use keys::{Extent, Hash, Keys};
-pub use names::{Kind, Kinds, Lookup, Names, Naming, TokenPrefix, Topology};
-pub use record::{RECORD_FIELDS, Record};
-pub use slot::Slot;
-pub use state::RevocationState;
+pub use store::change::{Change, Draft, Write};
+pub use store::event::{Action, Event};
+pub use store::keyspace::{Db, Extent, Fields, KeyChange, Keyspace, Store};
+pub use store::names::{KeyName, Kind, Kinds, Naming, Scope, TokenPrefix, Topology};
+pub use store::slot::Slot;
+pub use stored::Stored;

@@ -1,25 +1,19 @@
-//! The rules on a verified token, in the order in which they are decided. `JWT.CHECK` stops at the
-//! first that fails, and `JWT.EXPLAIN` walks on to the end.
+//! The rules on a verified token, in the order in which they are decided: its own, its revocations,
+//! its rights. `JWT.CHECK` stops at the first that fails, and `JWT.EXPLAIN` walks on to the end.
 
-use super::ended::Ended;
-use super::error::Error;
-use super::names::Kind;
-use super::record::FOR_GOOD;
-use super::state::RevocationState;
-use crate::base::time::{Millis, covers};
+use super::cut::{Birth, Cut, Source};
+use super::entry::Value;
+use super::{Ended, Error, Kind, Stored, session};
+use crate::base::time::{Millis, SECOND};
 use crate::token::{Claims, Demand, RealmSettings, Version, check_kind, check_rights};
 
 /// Is told each rule's result, under the name that `JWT.EXPLAIN` shows. An error ends the walk.
 pub trait Walker {
-    /// A rule that the later ones do not depend on.
     fn rule(
         &mut self,
         name: &'static str,
         result: Result<(), impl Into<Error>>,
     ) -> Result<(), Error>;
-
-    /// A step that yields what the later rules work on.
-    fn step<T>(&mut self, name: &'static str, result: Result<T, Error>) -> Result<T, Error>;
 }
 
 pub struct StopAtFirst;
@@ -27,10 +21,6 @@ pub struct StopAtFirst;
 impl Walker for StopAtFirst {
     fn rule(&mut self, _: &str, result: Result<(), impl Into<Error>>) -> Result<(), Error> {
         result.map_err(Into::into)
-    }
-
-    fn step<T>(&mut self, _: &str, result: Result<T, Error>) -> Result<T, Error> {
-        result
     }
 }
 
@@ -42,46 +32,28 @@ pub struct Judged<'a> {
     pub now: Millis,
 }
 
-/// `look_up` runs only for a token that the earlier rules let through.
-pub fn walk(
-    walker: &mut impl Walker,
-    token: Judged,
-    demands: &[Demand],
-    look_up: impl FnOnce() -> Result<RevocationState, Error>,
-) -> Result<(), Error> {
-    walk_up_to_rights(walker, token, demands, look_up)?;
-    walk_rights(walker, token, demands)
-}
-
-/// `JWT.CONSUME` looks for a reuse between these rules and the last.
-pub fn walk_up_to_rights(
-    walker: &mut impl Walker,
-    token: Judged,
-    demands: &[Demand],
-    look_up: impl FnOnce() -> Result<RevocationState, Error>,
-) -> Result<(), Error> {
+/// The rules that need no keyspace.
+pub fn walk_own(walker: &mut impl Walker, token: Judged, demands: &[Demand]) -> Result<(), Error> {
     let Judged { claims, settings, now } = token;
     walker.rule("kind", check_kind(claims, demands))?;
     walker.rule("start", claims.times.check_start(settings, now))?;
     walker.rule("expiry", claims.times.check_expiry(settings, now))?;
-    walker.rule("lifetime", claims.times.check_lifetime(settings, now))?;
-    let state = walker.step("keyspace", look_up())?;
-    walk_revocations(walker, token, &state)
+    walker.rule("lifetime", claims.times.check_lifetime(settings, now))
 }
 
 pub fn walk_revocations(
     walker: &mut impl Walker,
     token: Judged,
-    state: &RevocationState,
+    stored: &Stored,
 ) -> Result<(), Error> {
-    walker.rule("ban", ban(token, state))?;
-    walker.rule("version", version(token, state))?;
-    walker.rule("not-before", not_before(token))?;
-    if state.found.contains(Kind::Cutoffs) || state.found.contains(Kind::SharedCutoffs) {
-        walker.rule("cutoff", cutoff(token, state))?;
+    walker.rule("ban", ban(token, stored))?;
+    walker.rule("version", version(token, stored))?;
+    if stored.found.contains(Kind::Cutoffs) || stored.found.contains(Kind::SharedCutoffs) {
+        let cutoffs = stored.cutoffs_on_all.iter().chain(&stored.cutoffs_on_claims);
+        walker.rule("cutoff", none_covers(cutoffs, stored.birth_of(token.claims)))?;
     }
-    walker.rule("session", session(token, state))?;
-    walker.rule("token", state.token.map_or(Ok(()), |_| Err(Ended::Token)))
+    walker.rule("session", session(token, stored))?;
+    walker.rule("token", own_entry(stored))
 }
 
 /// Last, so that `forbidden` always means a good token with too few rights.
@@ -96,53 +68,69 @@ pub fn walk_rights(
     walker.rule("rights", check_rights(token.claims, demands))
 }
 
-fn ban(token: Judged, state: &RevocationState) -> Result<(), Ended> {
-    if !state.record.is_banned(token.now) {
-        return Ok(());
+/// When the token stopped being valid for good, if it has and the moment is known. Being consumed
+/// does not count, since the login then goes on.
+pub(super) fn death(token: Judged, stored: &Stored) -> Option<Millis> {
+    struct Earliest(Option<Millis>);
+
+    impl Walker for Earliest {
+        fn rule(&mut self, _: &str, result: Result<(), impl Into<Error>>) -> Result<(), Error> {
+            if let Err(Error::Ended(ended)) = result.map_err(Into::into) {
+                self.0 = self.0.into_iter().chain(ended.moment()).min();
+            }
+            Ok(())
+        }
     }
-    Err(Ended::Banned { until: state.record.banned_until.filter(|&until| until != FOR_GOOD) })
+
+    let expiry = token.claims.times.honoured_until(token.settings).filter(|&at| at <= token.now);
+    let mut earliest = Earliest(expiry);
+    walk_revocations(&mut earliest, token, stored).ok()?;
+    let latest = token.now + token.settings.clock_tolerance();
+    earliest.0.map(|at| at.max(token.claims.times.iat.unwrap_or(0)).clamp(0, latest))
 }
 
-fn version(token: Judged, state: &RevocationState) -> Result<(), Ended> {
+fn none_covers<'a>(cuts: impl IntoIterator<Item = &'a Cut>, birth: Birth) -> Result<(), Ended> {
+    let first = cuts.into_iter().filter(|cut| cut.covers(birth)).min_by_key(|cut| cut.struck_at());
+    first.map_or(Ok(()), |cut| Err(Ended::Cut { cut: cut.clone(), iat: birth.at }))
+}
+
+fn ban(token: Judged, stored: &Stored) -> Result<(), Ended> {
+    match stored.record.is_banned(token.now) {
+        true => Err(Ended::Banned { until: stored.record.end_of_ban() }),
+        false => Ok(()),
+    }
+}
+
+fn version(token: Judged, stored: &Stored) -> Result<(), Ended> {
     let Judged { claims, settings, .. } = token;
-    let (claim, current) = (|| settings.version_claim.0.clone(), state.record.version);
-    Err(match (claims.version, claims.times.iat, state.record.cutoff) {
+    let (current, bumped_at) = (stored.record.version, stored.record.bumped_at);
+    let claim = || settings.version_claim.0.clone();
+    let (source, margin) = match claims.version {
         _ if claims.subject.is_none() => return Ok(()),
-        (Version::Unreadable, ..) => Ended::UnreadableVersion { claim: claim() },
-        (Version::Number(has), ..) if has != current => {
-            Ended::OtherVersion { claim: claim(), has, current }
+        Version::Unreadable => return Err(Ended::UnreadableVersion { claim: claim() }),
+        Version::Number(has) if has != current => {
+            return Err(Ended::OtherVersion { claim: claim(), has, current, bumped_at });
         }
-        // Otherwise a bump would revive a token whose version was ahead.
-        (Version::Number(_), Some(iat), Some(bumped_at))
-            if iat < bumped_at - settings.clock_tolerance() =>
-        {
-            Ended::VersionAhead { iat, bumped_at }
-        }
-        (Version::Absent, iat, Some(bumped_at)) if covers(bumped_at, iat) => {
-            Ended::Bumped { claim: claim(), iat, bumped_at }
-        }
-        _ => return Ok(()),
-    })
+        // No bump can raise the highest version, so it tells nothing.
+        Version::Absent | Version::Number(i64::MAX) => (Source::Bump, 0),
+        Version::Number(_) if claims.times.iat.is_none() => return Ok(()),
+        // A bump must not revive a token whose version was ahead, which no clock's error explains.
+        Version::Number(_) => (Source::VersionAhead, settings.clock_tolerance() + SECOND),
+    };
+    none_covers(&bumped_at.map(|at| Cut::new(at - margin, source)), Birth::at(claims.times.iat))
 }
 
-fn not_before(token: Judged) -> Result<(), Ended> {
-    let (iat, limit) = (token.claims.times.iat, token.settings.not_before.millis());
-    if limit > 0 && covers(limit, iat) { Err(Ended::NotBefore { iat, limit }) } else { Ok(()) }
+fn session(token: Judged, stored: &Stored) -> Result<(), Ended> {
+    let end = session::end_of(stored.listing, stored.session, &stored.cutoffs_on_all, token.now);
+    let whole = end.map(|end| Cut::new(end.at, Source::Session(end.cause)));
+    none_covers(&whole, Birth::at(None))?;
+    none_covers(&stored.session_cuts, stored.birth_of(token.claims))
 }
 
-fn cutoff(token: Judged, state: &RevocationState) -> Result<(), Ended> {
-    let iat = token.claims.times.iat;
-    state.cutoff.clone().map_or(Ok(()), |cutoff| Err(Ended::Cutoff { iat, cutoff }))
-}
-
-fn session(token: Judged, state: &RevocationState) -> Result<(), Ended> {
-    let by_entry = state.session.and_then(|entry| entry.covers(token.claims.times.iat));
-    let by_list =
-        || Some(state.listing?.end(state.session, state.sessions_cutoff, token.now)?.cause);
-    match by_entry.or_else(by_list) {
-        Some(_) if token.claims.session.is_none() => Err(Ended::LoggedOut),
-        Some(cause) => Err(Ended::Session(cause)),
-        None if state.is_among_others => Err(Ended::OtherSession),
+fn own_entry(stored: &Stored) -> Result<(), Ended> {
+    match stored.token.map(|entry| entry.value) {
         None => Ok(()),
+        Some(Value::Revoked { at }) => Err(Ended::Token { at }),
+        Some(_) => Err(Ended::Token { at: None }),
     }
 }

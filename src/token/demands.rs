@@ -7,7 +7,7 @@ use super::payload::{Finder, Split, shown};
 use super::purpose::{Purpose, is_security_event_type, same_media_type};
 use super::rejection::Rejection;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub enum Demand<'a> {
     Claim { name: &'a str, value: &'a str },
     NoClaim(&'a str),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::base::setting::{Seconds, Value, settings, words};
-use crate::base::time::{LAST_PLAUSIBLE_SECOND, MINUTE, Millis};
+use crate::base::time::{MINUTE, Millis};
 use crate::keys::{Algorithm, Discovery, KeyUrl, Publisher, SecretEncoding};
 
 settings! {
@@ -33,7 +33,6 @@ settings! {
         "unique-ids" => unique_ids: bool = true,
         "unique-sessions" => unique_sessions: bool = true,
         "require-id" => require_id: bool = false,
-        "not-before" => not_before: Seconds<0, LAST_PLAUSIBLE_SECOND> = Seconds(0),
     }
 }
 

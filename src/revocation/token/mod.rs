@@ -1,0 +1,60 @@
+//! Ending one token, by its entry. Each write returns whether anything is revoked that was not
+//! before.
+
+pub mod consume;
+
+use super::entry::writes::{self, Effect};
+use super::entry::{Value, lifetime};
+use super::{Action, Draft, Error, Event, Keyspace, Kind, session};
+use crate::base::time::Millis;
+use crate::token::{Claims, Verified};
+
+pub fn revoke(
+    draft: &mut Draft<impl Keyspace>,
+    claims: &Verified,
+    with_session: bool,
+) -> Result<bool, Error> {
+    let ends = end_of_entry(draft, claims)?;
+    let mut effect = revoke_entry(draft, &claims.id, ends);
+    if with_session {
+        effect = effect.max(session::end_by_token(draft, claims)?);
+    }
+    let action = if with_session { Action::EndSession } else { Action::Revoke };
+    Ok(effect.conclude(draft, Event::on_token(action, claims)))
+}
+
+pub fn revoke_id(
+    draft: &mut Draft<impl Keyspace>,
+    subject: &str,
+    id: &str,
+    exp: Option<Millis>,
+) -> Result<bool, Error> {
+    let ends = match exp {
+        Some(exp) => lifetime::for_expiry(exp, draft.settings, draft.now)?,
+        None => lifetime::for_unknown_token(draft.settings, draft.now),
+    };
+    let event = Event { id: Some(id.into()), ..Event::on_subject(Action::Revoke, subject) };
+    Ok(revoke_entry(draft, id, ends).conclude(draft, event))
+}
+
+/// When the token's entry would end, if it may have one.
+fn end_of_entry(draft: &Draft<impl Keyspace>, claims: &Claims) -> Result<Millis, Error> {
+    if draft.settings.require_id && !claims.has_own_id {
+        return Err(Error::NoId { claim: draft.settings.id_claim.0.clone() });
+    }
+    lifetime::for_token(&claims.times, draft.settings, draft.now)
+}
+
+fn revoke_entry(draft: &mut Draft<impl Keyspace>, id: &str, ends: Millis) -> Effect {
+    let name = draft.name(Kind::Token, id);
+    // The moment takes memory, and only matters if a later login can have the token's session id.
+    let value = Value::Revoked { at: (!draft.settings.unique_sessions).then_some(draft.now) };
+    match draft.keyspace.entry(name.as_bytes()) {
+        None => writes::create(draft, Kind::Token, name, value, ends),
+        Some(old) if matches!(old.value, Value::Consumed { .. }) => {
+            writes::replace(draft, name, old, value, ends);
+            Effect::Strengthened
+        }
+        Some(old) => writes::lengthen(draft, name, old, ends),
+    }
+}
