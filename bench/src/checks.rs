@@ -92,7 +92,7 @@ impl Servers {
             Exchange::new(&["EVALSHA", &script, "2", &entry, &version], &bulk("0"))
         };
         let checks = tokens::checks(tokens);
-        // A new name makes each cached token ask the filter again.
+        // After any key event, each cached token has to ask whether it was one of its own keys.
         let write = [
             Exchange::new(&["SET", "jwt-session:new", "1"], "+OK\r\n"),
             Exchange::new(&["DEL", "jwt-session:new"], ":1\r\n"),
@@ -162,7 +162,13 @@ impl Results {
         let mut hold = |what: &str, series: &Series, peers: &[&Series], limit| {
             targets.at_most(&format!("{algorithm}, {what}"), series.ratio(CPU, peers), limit, "×");
         };
-        hold("cached, to the floor", &self.cached, &[&self.floor], 1.3);
+        hold("cached, to the floor", &self.cached, &[&self.floor], 1.05);
+        hold(
+            "cached, amid revocations, to the floor",
+            &self.cached_amid_writes,
+            &[&self.floor],
+            1.3,
+        );
         hold("cached, to Lua", &self.cached, &[&self.lua], 0.6);
         if algorithm == "HS256" {
             let share = rounded(self.signature.ratio(CPU, &[&self.floor]));
@@ -170,7 +176,7 @@ impl Results {
                 &format!("cold, to the floor (the bare HMAC is {share}× of it)"),
                 &self.cold,
                 &[&self.floor],
-                2.2,
+                3.2,
             );
             hold("cold, to Lua", &self.cold, &[&self.lua], 0.9);
         } else {

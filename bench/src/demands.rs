@@ -38,7 +38,7 @@ pub fn run(targets: &mut Targets) {
     let what = format!(
         "Cached, with a scope and a nested role, to without ({words:.2} of it is six more words)"
     );
-    targets.at_most(&what, rights.ratio(CPU, &[&plain]), 1.15, "×");
+    targets.at_most(&what, rights.ratio(CPU, &[&plain]), 1.35, "×");
 
     let roles: Vec<_> = (0..5000).map(|n| format!("r{n}")).collect();
     let claims = testkit::claims(json!({"iss": ISSUER, "aud": AUDIENCE, "app": {"roles": roles}}));

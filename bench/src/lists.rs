@@ -6,6 +6,7 @@ use crate::load::{Exchange, Load, PIPELINE};
 use crate::report::{Targets, progress};
 use crate::rounds::{CPU, Contender, Sample, compete, sending};
 use crate::servers::{self, MILLION};
+use crate::stored;
 use crate::tokens::{self, Token};
 
 const CUTOFFS: usize = 10_000;
@@ -17,14 +18,14 @@ pub fn run(targets: &mut Targets) {
     progress("checking amid sessions and cutoffs");
     let signer = Signer::new("HS256");
     let tokens = tokens::issue(&signer, tokens::COUNT);
-    let [plain, in_use] = [(); 2].map(|()| servers::with_revocations(MILLION, ""));
-    [&plain, &in_use].into_iter().for_each(|server| servers::trust(server, &signer));
-    start_sessions_and_set_cutoffs(&in_use, &tokens);
-    let checks = tokens::checks(&tokens);
-    let [without, with] =
-        compete(31, [&plain, &in_use].map(|server| sending(server, &checks, PIPELINE)));
-    let what = "Cached, with every session started and 10,000 cutoffs, to nothing stored";
-    targets.at_most(what, with.ratio(CPU, &[&without]), 1.35, "×");
+    let server = servers::with_revocations(MILLION, "");
+    servers::trust(&server, &signer);
+    stored::bump_all(&server, &tokens);
+    start_sessions_and_set_cutoffs(&server, &tokens);
+    let both = [tokens::floor(&tokens), tokens::checks(&tokens)];
+    let [floor, cached] = compete(31, both.map(|commands| sending(&server, &commands, PIPELINE)));
+    let what = "Cached, with a record, a started session and 10,000 cutoffs, to the floor";
+    targets.at_most(what, cached.ratio(CPU, &[&floor]), 1.05, "×");
 
     progress("revoking with and without the audit trail");
     let servers = ["", "audit-retention 86400"].map(|trail| servers::with_revocations(0, trail));

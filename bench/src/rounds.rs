@@ -73,8 +73,8 @@ impl Series {
 
     /// To the sum of the peers: the median of each round's own ratio.
     pub fn ratio(&self, figure: Figure, peers: &[&Series]) -> f64 {
-        let in_round = |(round, own)| {
-            figure(own) / peers.iter().map(|peer| figure(&peer.0[round])).sum::<f64>()
+        let in_round = |(round, sample)| {
+            figure(sample) / peers.iter().map(|peer| figure(&peer.0[round])).sum::<f64>()
         };
         quantile(&mut self.0.iter().enumerate().map(in_round).collect::<Vec<_>>(), 0.5)
     }

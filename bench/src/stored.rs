@@ -13,17 +13,13 @@ pub fn run(targets: &mut Targets) {
     let signer = Signer::new("HS256");
     let tokens = tokens::issue(&signer, tokens::COUNT);
     let checks = tokens::checks(&tokens);
-    let start = || {
-        let server = servers::with_revocations(MILLION, "");
-        servers::trust(&server, &signer);
-        server
-    };
-    let (plain, with_records) = (start(), start());
-    bump_all(&with_records, &tokens);
-    let [without, with] =
-        compete(31, [&plain, &with_records].map(|server| sending(server, &checks, PIPELINE)));
-    let ratio = with.ratio(CPU, &[&without]);
-    targets.at_most("Cached, every subject with a record, to one without", ratio, 1.25, "×");
+    let server = servers::with_revocations(MILLION, "");
+    servers::trust(&server, &signer);
+    bump_all(&server, &tokens);
+    let both = [&tokens::floor(&tokens), &checks];
+    let [floor, cached] = compete(31, both.map(|commands| sending(&server, commands, PIPELINE)));
+    let ratio = cached.ratio(CPU, &[&floor]);
+    targets.at_most("Cached, every subject with a record, to the floor", ratio, 1.05, "×");
 
     let node = servers::cluster_node();
     servers::trust(&node, &signer);
@@ -32,11 +28,11 @@ pub fn run(targets: &mut Targets) {
     let tagged: Vec<_> = tokens.into_iter().map(tag).collect();
     let both = [tokens::floor(&tagged), tokens::checks(&tagged)];
     let [floor, cached] = compete(31, both.map(|commands| sending(&node, &commands, PIPELINE)));
-    targets.at_most("Cached, in a cluster, to the floor", cached.ratio(CPU, &[&floor]), 1.6, "×");
+    targets.at_most("Cached, in a cluster, to the floor", cached.ratio(CPU, &[&floor]), 1.55, "×");
 }
 
 /// A record as a password change leaves it, but with the version that the tokens have.
-fn bump_all(server: &Server, tokens: &[Token]) {
+pub fn bump_all(server: &Server, tokens: &[Token]) {
     let bump = |token: &Token| {
         let fields = ["version", "0", "cutoff", "1700000000000"];
         Exchange::new(

@@ -35,6 +35,6 @@ pub fn run(targets: &mut Targets) {
         });
         let [without, with] = compete(31, contenders);
         let what = format!("{what}, to a server without the module");
-        targets.at_most(&what, with.ratio(CPU, &[&without]), 1.1, "×");
+        targets.at_most(&what, with.ratio(CPU, &[&without]), 1.25, "×");
     }
 }

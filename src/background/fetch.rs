@@ -53,7 +53,7 @@ impl Endpoint {
     fn get(&self, url: &KeyUrl, system_roots: &SystemRoots) -> Result<Vec<u8>, Failure> {
         let proxy = proxy::choose(url, |name| env::var(name).ok())?;
         let failed = |error| Failure::of_transport(url, proxy.as_ref(), error);
-        let agent = self.agent(proxy.as_ref().map(|own| own.proxy.clone()), system_roots);
+        let agent = self.agent(proxy.as_ref().map(|route| route.proxy.clone()), system_roots);
         let request = agent.get(url.uri()).header("Accept", ACCEPT);
         let response = request.header("Accept-Encoding", "gzip").call().map_err(failed)?;
         if response.status() != 200 {

@@ -72,7 +72,7 @@ fn describe(error: &Error) -> String {
         ),
         Error::Protocol(_) => "the answer is not HTTP: check the port and the scheme".into(),
         Error::Io(error) => {
-            match (error.get_ref().and_then(|own| own.downcast_ref()), error.kind()) {
+            match (error.get_ref().and_then(|inner| inner.downcast_ref()), error.kind()) {
                 (Some(rustls::Error::General(why)), _) => why.clone(),
                 (Some(rustls::Error::InvalidMessage(_)), _) => {
                     "the answer is not TLS: check the port, and whether it serves http://".into()

@@ -141,7 +141,11 @@ impl KeySource {
 
     /// What a fetch that has ended, or the age of saved keys, has changed.
     pub fn collect(&mut self) -> Option<KeysUpdate> {
-        if self.confirmed.take_if(|own| own.saved_for.is_some() && own.age() >= MAX_AGE).is_some() {
+        if self
+            .confirmed
+            .take_if(|keys| keys.saved_for.is_some() && keys.age() >= MAX_AGE)
+            .is_some()
+        {
             let warning = "the keys from jwks-cache-dir are a day old, and serve no longer";
             return Some(KeysUpdate { keys: Some(None), warnings: vec![warning.into()] });
         }

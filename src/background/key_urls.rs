@@ -59,7 +59,7 @@ impl KeyUrls {
             self.by_realm.insert(realm.name.clone(), source);
         }
         if !abandoned.is_empty() {
-            Task::start("jwt-files", move || abandoned.iter().for_each(|own| drop(own.delete())));
+            Task::start("jwt-files", move || abandoned.iter().for_each(|file| drop(file.delete())));
         }
     }
 
@@ -70,7 +70,10 @@ impl KeyUrls {
     }
 
     pub fn request_for_unknown_kid(&mut self, realm: &str, kid: &str) {
-        self.by_realm.get_mut(realm).into_iter().for_each(|own| own.request_for_unknown_kid(kid));
+        self.by_realm
+            .get_mut(realm)
+            .into_iter()
+            .for_each(|source| source.request_for_unknown_kid(kid));
     }
 
     pub fn fetch_for(&self, realm: &str, kid: &str) -> Option<Fetch> {

@@ -19,8 +19,9 @@ pub(super) fn choose(
     let first_set = |names: &[&'static str]| {
         names.iter().find_map(|&name| Some((name, environment(name).filter(|v| !v.is_empty())?)))
     };
-    let is_exempt = first_set(&["no_proxy", "NO_PROXY"])
-        .is_some_and(|(_, list)| list.split([',', ' ', '\t']).any(|own| covers(own, url.host())));
+    let is_exempt = first_set(&["no_proxy", "NO_PROXY"]).is_some_and(|(_, list)| {
+        list.split([',', ' ', '\t']).any(|pattern| covers(pattern, url.host()))
+    });
     // Plain HTTP is allowed only because it stays on the machine, or in its mesh.
     if url.is_plain() || url.is_loopback() || is_exempt {
         return Ok(None);
@@ -55,7 +56,9 @@ mod tests {
     use crate::base::setting::Value;
 
     fn variable(url: &str, set: &[(&str, &str)]) -> Option<&'static str> {
-        let get = |name: &str| set.iter().find(|own| own.0 == name).map(|own| own.1.into());
+        let get = |name: &str| {
+            set.iter().find(|variable| variable.0 == name).map(|variable| variable.1.into())
+        };
         choose(&KeyUrl::parse(url).unwrap(), get).unwrap().map(|chosen| chosen.variable)
     }
 

@@ -47,7 +47,7 @@ impl SavedKeys {
             return Ok(());
         }
         newest.insert(self.path.clone(), fetch_began);
-        let line = metadata.map(|own| own.render() + "\n").unwrap_or_default();
+        let line = metadata.map(|metadata| metadata.render() + "\n").unwrap_or_default();
         self.write(&[line.as_bytes(), document].concat()).map_err(|error| match self.delete() {
             Ok(()) => self.complaint("could not be saved", error),
             Err(_) => self.complaint("could be neither saved nor deleted, so delete it", error),

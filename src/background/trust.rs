@@ -46,7 +46,7 @@ impl Trust {
                 ));
             }
         }
-        if self.listed.iter().any(|own| own[..] == der[..]) {
+        if self.listed.iter().any(|listed| listed[..] == der[..]) {
             let mut extensions = fields.ok_or_else(unreadable)?.extensions().into_iter().flatten();
             // As `openssl req -x509` makes it, it names no host.
             if !extensions.any(|extension| extension.extn_id == SubjectAltName::OID) {

@@ -14,8 +14,8 @@ use crate::base::garbage::Garbage;
 use crate::memo::Remembered;
 use crate::revocation::{Error, Naming, Scope, Slot};
 use crate::token::{
-    Cache, Cached, Jws, NoKeys, Presented, Realm, RealmChoice, Realms, Rejection, Unverified,
-    Verified, prefetch,
+    Cache, Cached, Jws, LastHeader, NoKeys, Presented, Realm, RealmChoice, Realms, Rejection,
+    Unverified, Verified, prefetch,
 };
 
 /// Shrinking the cache by more than this would stall the server, so it is replaced instead.
@@ -72,6 +72,7 @@ pub struct Admission {
     realms: RefCell<Realms>,
     /// A token in here counts only while the realm that verified it is the current one.
     cache: RefCell<Cache<Arc<Prepared>>>,
+    last_header: RefCell<LastHeader>,
     cache_size: Cell<usize>,
     max_token_size: Cell<usize>,
     /// Token bytes that have entered the cache since it was last limited.
@@ -94,6 +95,7 @@ impl Admission {
         Self {
             realms: realms.into(),
             cache: Cache::new(settings.cache_size.0).into(),
+            last_header: RefCell::default(),
             cache_size: settings.cache_size.0.into(),
             max_token_size: settings.max_token_size.0.into(),
             intake: Cell::new(0),
@@ -170,7 +172,7 @@ impl Admission {
             self.stats.count(Counter::CacheHits);
             return Ok(Poll::Ready(Admitted { token, tag }));
         }
-        let jws = Jws::parse(bytes)?;
+        let jws = Jws::parse_after(bytes, &mut self.last_header.borrow_mut())?;
         let realm = self.choose_realm(argument.realm, &jws)?;
         let Poll::Ready(verification) = verify(&realm, &jws, bytes) else {
             return Ok(Poll::Pending);

@@ -47,7 +47,11 @@ impl Publisher {
 impl Discovery {
     pub fn key_url(&self, metadata: &Metadata) -> Result<KeyUrl, String> {
         let Metadata { issuer, access_token_issuer, jwks_uri } = metadata;
-        if ![issuer].into_iter().chain(access_token_issuer).any(|own| self.issuers.contains(own)) {
+        if ![issuer]
+            .into_iter()
+            .chain(access_token_issuer)
+            .any(|issuer| self.issuers.contains(issuer))
+        {
             let cure = if issuer.contains('{') {
                 "templates are not expanded, so use one tenant's document, or set jwks-url to its \
                  jwks_uri and list the tenants"

@@ -49,7 +49,7 @@ pub(super) fn read(members: &Members) -> Result<(Material, Option<Algorithm>), S
 
 fn check_purpose(members: &Members) -> Result<(), String> {
     let among = |name, known: &[&str]| {
-        texts(members, name).find(|own| known.iter().any(|word| own.eq_ignore_ascii_case(word)))
+        texts(members, name).find(|text| known.iter().any(|word| text.eq_ignore_ascii_case(word)))
     };
     if let Some(usage) = among("use", &OTHER_USES) {
         return Err(format!("use is {}", quoted(usage)));

@@ -120,7 +120,8 @@ impl Key {
     /// Tells keys apart between nodes, and may be shown. A secret gives it two bytes of its digest,
     /// too few to confirm a guess, and a weak one gives none.
     pub fn fingerprint(&self) -> Vec<u8> {
-        let algorithms: Vec<_> = self.verifiers.iter().map(|own| own.algorithm.name()).collect();
+        let algorithms: Vec<_> =
+            self.verifiers.iter().map(|verifier| verifier.algorithm.name()).collect();
         let description = format!("{:?} {algorithms:?}", self.kid);
         [description.as_bytes(), &self.digest.as_ref()[..self.public_digest_bytes]].concat()
     }

@@ -149,7 +149,7 @@ impl Configuration {
 
     fn suspend(&self, engine: &Engine, which: Reread, why: &str) {
         let realms: Vec<_> =
-            engine.realms().iter().filter(|own| which.includes(own)).cloned().collect();
+            engine.realms().iter().filter(|realm| which.includes(realm)).cloned().collect();
         for realm in realms {
             engine
                 .admission
@@ -204,10 +204,10 @@ impl Configuration {
 /// Whether a named realm reads one of the default realm's files.
 fn shares_files(realms: &Realms) -> bool {
     let real_paths =
-        |realm: &Realm| Vec::from_iter(realm.settings.files().flat_map(|own| own.canonicalize()));
-    let own = real_paths(realms.default_realm());
+        |realm: &Realm| Vec::from_iter(realm.settings.files().flat_map(|file| file.canonicalize()));
+    let shared = real_paths(realms.default_realm());
     let mut named = realms.iter().filter(|realm| realm.name != DEFAULT_REALM);
-    named.any(|realm| real_paths(realm).iter().any(|path| own.contains(path)))
+    named.any(|realm| real_paths(realm).iter().any(|path| shared.contains(path)))
 }
 
 /// Takes the realms whose files are not read again from `known`.
@@ -216,10 +216,10 @@ fn load(
     reread: Reread,
     known: Option<&Realms>,
 ) -> Result<Vec<Realm>, String> {
-    let own = settings.default_realm.clone();
+    let of_default = settings.default_realm.clone();
     let mut realms = vec![match known.filter(|_| !reread.default) {
-        Some(known) => Realm { settings: own, ..Realm::clone(known.default_realm()) },
-        None => Realm::load(DEFAULT_REALM, own)?,
+        Some(known) => Realm { settings: of_default, ..Realm::clone(known.default_realm()) },
+        None => Realm::load(DEFAULT_REALM, of_default)?,
     }];
     match (known.filter(|_| !reread.named), &settings.module.realms_file) {
         (Some(known), _) => {

@@ -19,10 +19,10 @@ impl Fingerprints {
         add_settings(&mut settings, &all.server);
         add_settings(&mut settings, &all.module);
         for realm in realms.iter() {
-            let mut own: Vec<_> = realm.keys().map(Key::fingerprint).collect();
-            own.sort();
+            let mut digests: Vec<_> = realm.keys().map(Key::fingerprint).collect();
+            digests.sort();
             add(&mut keys, realm.name.as_bytes());
-            own.iter().for_each(|key| add(&mut keys, key));
+            digests.iter().for_each(|key| add(&mut keys, key));
             add(&mut settings, realm.name.as_bytes());
             add_settings(&mut settings, &realm.settings);
             realm

@@ -22,7 +22,7 @@ pub(super) fn warn_of_faults(context: &Context, workers: usize) {
         }
     }
     // The fault came with a fix that went into older release lines too.
-    if release(context).is_some_and(|own| own < vec![9, 1, 1]) {
+    if release(context).is_some_and(|numbers| numbers < vec![9, 1, 1]) {
         log(
             Level::Warning,
             "with any module that follows keys, Valkey before 9.1.1 can run and replicate MOVE and \

@@ -1,6 +1,7 @@
 //! The claims that the module reads, parsed once.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use ring::digest;
 
@@ -31,7 +32,7 @@ pub struct Claims {
     pub subject: Option<String>,
     pub session: Option<String>,
     pub version: Version,
-    pub(super) typ: Option<String>,
+    pub(super) typ: Option<Arc<str>>,
     pub(super) purpose: Purpose,
 }
 
@@ -52,8 +53,8 @@ impl Claims {
             subject: identity(&finder, &settings.subject_claim.0)?,
             session: identity(&finder, &settings.session_claim.0)?,
             version: version(finder.find(&settings.version_claim.0)?),
-            typ: jws.typ.clone(),
-            purpose: Purpose::of(jws.typ.as_deref(), events.as_ref()),
+            typ: jws.header.typ.clone(),
+            purpose: Purpose::of(jws.header.typ.as_deref(), events.as_ref()),
             payload,
         })
     }
@@ -82,9 +83,9 @@ impl Claims {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        let optional = [&self.subject, &self.session, &self.typ];
-        let optional: usize = optional.into_iter().flatten().map(String::capacity).sum();
-        self.payload.heap_bytes() + self.id.capacity() + optional
+        let names = [&self.subject, &self.session].into_iter().flatten().map(String::capacity);
+        let typ = self.typ.as_deref().map_or(0, str::len);
+        self.payload.heap_bytes() + self.id.capacity() + names.sum::<usize>() + typ
     }
 }
 

@@ -77,7 +77,9 @@ fn check(claims: &Claims, finder: &Finder, demand: &Demand) -> Result<(), Reject
         },
         Demand::Typ(wanted) => match &claims.typ {
             Some(typ) if same_media_type(typ, wanted) => return Ok(()),
-            typ => Rejection::WrongTyp { has: typ.clone(), wanted: wanted.into() },
+            typ => {
+                Rejection::WrongTyp { has: typ.as_deref().map(Into::into), wanted: wanted.into() }
+            }
         },
         // RFC 9068 section 2.2.3 has `scope`. Entra ID, Okta and Hydra have `scp`.
         Demand::Scope(wanted) => {

@@ -1,7 +1,8 @@
 //! A token's outer form (RFC 7515 section 7.1). Nothing here is trusted yet.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::rc::Rc;
+use std::sync::{Arc, LazyLock};
 
 use base64::engine::{DecodePaddingMode, GeneralPurposeConfig, Simd};
 use base64::{DecodeError, Engine};
@@ -47,10 +48,7 @@ impl<'a> Presented<'a> {
 }
 
 pub struct Jws<'a> {
-    pub(super) alg: String,
-    pub(super) kid: Option<String>,
-    pub(super) typ: Option<String>,
-    header: Object,
+    pub(super) header: Rc<Header>,
     payload: &'a [u8],
     /// `header.payload`, as it came.
     pub(super) signed: &'a [u8],
@@ -58,12 +56,55 @@ pub struct Jws<'a> {
     pub(super) signature: Vec<u8>,
 }
 
+pub struct Header {
+    pub(super) alg: String,
+    pub(super) kid: Option<String>,
+    pub(super) typ: Option<Arc<str>>,
+    members: Object,
+    encoded: Box<[u8]>,
+}
+
+/// An issuer's tokens have one header, which is then parsed once.
+#[derive(Default)]
+pub struct LastHeader(Option<Rc<Header>>);
+
+impl LastHeader {
+    fn parse(&mut self, encoded: &[u8]) -> Result<Rc<Header>, Rejection> {
+        match &self.0 {
+            Some(last) if *last.encoded == *encoded => Ok(last.clone()),
+            _ => Ok(self.0.insert(Header::parse(encoded)?.into()).clone()),
+        }
+    }
+}
+
+impl Header {
+    fn parse(encoded: &[u8]) -> Result<Self, Rejection> {
+        let members = decode_object("header", encoded)?;
+        refuse_extensions(&members)?;
+        let text = |name| -> Result<_, Rejection> {
+            Ok(member(&members, name)?.and_then(Json::text).filter(|text| !text.is_empty()))
+        };
+        Ok(Self {
+            alg: text("alg")?.ok_or(Rejection::NoAlg)?.into(),
+            kid: text("kid")?.map(Cow::into_owned),
+            typ: text("typ")?.map(Into::into),
+            encoded: encoded.into(),
+            members,
+        })
+    }
+}
+
 impl<'a> Jws<'a> {
     pub fn parse(token: &'a [u8]) -> Result<Self, Rejection> {
-        Self::parse_segments(token).map_err(|why| scheme_of(token).map_or(why, Rejection::Scheme))
+        Self::parse_after(token, &mut LastHeader::default())
     }
 
-    fn parse_segments(token: &'a [u8]) -> Result<Self, Rejection> {
+    pub fn parse_after(token: &'a [u8], last: &mut LastHeader) -> Result<Self, Rejection> {
+        let parsed = Self::parse_segments(token, last);
+        parsed.map_err(|why| scheme_of(token).map_or(why, Rejection::Scheme))
+    }
+
+    fn parse_segments(token: &'a [u8], last: &mut LastHeader) -> Result<Self, Rejection> {
         let mut dots = memchr::memchr_iter(b'.', token);
         let (Some(first), Some(second), None) = (dots.next(), dots.next(), dots.next()) else {
             let segments = memchr::memchr_iter(b'.', token).count() + 1;
@@ -73,35 +114,22 @@ impl<'a> Jws<'a> {
                 Rejection::Segments(segments)
             });
         };
-        let header = decode_object("header", &token[..first])?;
-        refuse_extensions(&header)?;
+        let header = last.parse(&token[..first])?;
         let signature = match BASE64URL.decode(&token[second + 1..]) {
             Err(DecodeError::InvalidByte(..)) => {
                 return Err(Rejection::NotBase64 { segment: "signature" });
             }
             decoded => decoded.unwrap_or_default(),
         };
-        let text = |name| -> Result<_, Rejection> {
-            let text = member(&header, name)?.and_then(Json::text);
-            Ok(text.filter(|text| !text.is_empty()).map(Cow::into_owned))
-        };
-        Ok(Self {
-            alg: text("alg")?.ok_or(Rejection::NoAlg)?,
-            kid: text("kid")?,
-            typ: text("typ")?,
-            payload: &token[first + 1..second],
-            signed: &token[..second],
-            header,
-            signature,
-        })
+        Ok(Self { header, payload: &token[first + 1..second], signed: &token[..second], signature })
     }
 
     pub fn header(&self) -> &str {
-        self.header.text()
+        self.header.members.text()
     }
 
     pub(super) fn has_nonce(&self) -> bool {
-        self.header.get("nonce") != Ok(None)
+        self.header.members.get("nonce") != Ok(None)
     }
 
     /// The payload, whether or not anyone signed it.

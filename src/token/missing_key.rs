@@ -15,8 +15,8 @@ pub(super) fn explain(realm: &Realm, algorithm: Algorithm, kid: Option<&str>) ->
     }
     let sets = || [&realm.from_files].into_iter().chain(&realm.fetched);
     let skipped = || sets().flat_map(|set| &set.skipped);
-    if let Some(own) = skipped().find(|own| kid.is_some() && own.kid.as_deref() == kid) {
-        return MissingKey::Skipped { why: own.why.clone() };
+    if let Some(key) = skipped().find(|key| kid.is_some() && key.kid.as_deref() == kid) {
+        return MissingKey::Skipped { why: key.why.clone() };
     }
     let fitting = realm.keys().filter(|key| key.verifier(algorithm).is_some());
     let mut kids = fitting.filter_map(Key::kid).map(String::from);
@@ -25,9 +25,9 @@ pub(super) fn explain(realm: &Realm, algorithm: Algorithm, kid: Option<&str>) ->
         return MissingKey::OtherKids { kids: shown, are_more: kids.next().is_some() };
     }
     let served: BTreeSet<_> = realm.keys().flat_map(Key::algorithms).collect();
-    let unnamed = skipped().find(|own| kid.is_none() || own.kid.is_none());
+    let unnamed = skipped().find(|key| kid.is_none() || key.kid.is_none());
     MissingKey::NoneOfItsKind {
         served: served.into_iter().collect(),
-        skipped: unnamed.map(|own| own.why.clone()),
+        skipped: unnamed.map(|key| key.why.clone()),
     }
 }

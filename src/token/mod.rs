@@ -21,7 +21,7 @@ mod times;
 pub use cache::{Cache, Cached, prefetch};
 pub use claims::{Claims, Version};
 pub use demands::{Demand, check_kind, check_rights};
-pub use jws::{Jws, Presented};
+pub use jws::{Jws, LastHeader, Presented};
 pub use no_keys::NoKeys;
 pub use realm::{Realm, Unverified, Verified};
 pub use realms::{DEFAULT_REALM, RealmChoice, Realms};

@@ -102,7 +102,7 @@ impl<'a> Finder<'a> {
         let Some(tables) = &self.tables else {
             let Some(parent) = parent else { return self.payload.get(name) };
             let mut named =
-                parent.children().filter(|(own, _)| own == name).map(|(_, value)| value);
+                parent.children().filter(|(child, _)| child == name).map(|(_, value)| value);
             return named.try_fold(None, |earlier, value| {
                 earlier.map_or(Ok(Some(value)), |_| Err(Repeated))
             });
@@ -113,7 +113,7 @@ impl<'a> Finder<'a> {
             for (name, value) in parent.children() {
                 children
                     .entry(name)
-                    .and_modify(|own| *own = Err(Repeated))
+                    .and_modify(|found| *found = Err(Repeated))
                     .or_insert(Ok(Some(value)));
             }
             children

@@ -170,7 +170,10 @@ impl Realm {
 
     /// The token's `kid`, if the key URL may have gained that key since the last fetch.
     pub fn kid_to_fetch<'a>(&self, jws: &'a Jws) -> Option<&'a str> {
-        jws.kid.as_deref().filter(|_| self.settings.key_url().is_some() && !self.knows_kid(jws))
+        jws.header
+            .kid
+            .as_deref()
+            .filter(|_| self.settings.key_url().is_some() && !self.knows_kid(jws))
     }
 
     fn check_not_suspended(&self) -> Result<(), NoKeys> {
@@ -181,16 +184,16 @@ impl Realm {
     }
 
     fn knows_kid(&self, jws: &Jws) -> bool {
-        jws.kid.is_some() && self.keys().any(|key| key.kid() == jws.kid.as_deref())
+        jws.header.kid.is_some() && self.keys().any(|key| key.kid() == jws.header.kid.as_deref())
     }
 
     /// RFC 8725 sections 3.1 and 3.2.
     fn algorithm(&self, jws: &Jws) -> Result<Algorithm, Rejection> {
         let allowed = &self.settings.algorithms;
-        match Algorithm::named(&jws.alg) {
+        match Algorithm::named(&jws.header.alg) {
             Some(algorithm) if allowed.is_empty() || allowed.contains(&algorithm) => Ok(algorithm),
-            Some(_) => Err(Rejection::AlgLeftOut { alg: jws.alg.clone() }),
-            None => Err(Rejection::AlgUnknown { alg: jws.alg.clone() }),
+            Some(_) => Err(Rejection::AlgLeftOut { alg: jws.header.alg.clone() }),
+            None => Err(Rejection::AlgUnknown { alg: jws.header.alg.clone() }),
         }
     }
 
@@ -200,7 +203,7 @@ impl Realm {
         jws: &Jws,
         algorithm: Algorithm,
     ) -> impl Iterator<Item = (&Key, &Verifier)> {
-        let kid = jws.kid.as_deref();
+        let kid = jws.header.kid.as_deref();
         let named = self.keys().filter(move |key| kid.is_some() && key.kid() == kid);
         let unnamed = self.keys().filter(move |key| kid.is_none() || key.kid().is_none());
         let fitting =
@@ -209,7 +212,7 @@ impl Realm {
     }
 
     fn no_key_verified(&self, jws: &Jws, algorithm: Algorithm, tried: usize) -> Unverified {
-        let alg = jws.alg.clone();
+        let alg = jws.header.alg.clone();
         // A key URL serves no secrets, so it has no say on an HMAC that a secret has refused.
         let is_decided = tried > 0 && (alg.starts_with("HS") || self.knows_kid(jws));
         match (self.check_ready(), tried) {
@@ -220,8 +223,8 @@ impl Realm {
             }
             (_, 0) => Rejection::NoKeyFits {
                 alg,
-                kid: jws.kid.clone(),
-                cause: missing_key::explain(self, algorithm, jws.kid.as_deref()).into(),
+                kid: jws.header.kid.clone(),
+                cause: missing_key::explain(self, algorithm, jws.header.kid.as_deref()).into(),
                 fetch_error: None,
                 fetch: None,
             }

@@ -272,7 +272,7 @@ impl fmt::Display for Rejection {
 
             WrongIssuer { has, wanted } => {
                 let hint =
-                    if wanted.iter().any(|own| is_template(own)) { NO_TEMPLATES } else { "" };
+                    if wanted.iter().any(|issuer| is_template(issuer)) { NO_TEMPLATES } else { "" };
                 write!(f, "iss is {has}, and the setting issuer wants {}{hint}", either(wanted))
             }
             NoRealmHasIssuer { has, any_is_template } => {

@@ -97,8 +97,8 @@ mod tests {
     #[test]
     fn empty_braces_route_nowhere() {
         let slots = Slots::new();
-        let own = slots.of(&slots.numbers[slot(b"")].to_string());
-        assert!(own.check_route(Some(b"")).is_err());
-        assert!(own.check_route(Some(own.tag.as_bytes())).is_ok());
+        let empty = slots.of(&slots.numbers[slot(b"")].to_string());
+        assert!(empty.check_route(Some(b"")).is_err());
+        assert!(empty.check_route(Some(empty.tag.as_bytes())).is_ok());
     }
 }
