@@ -1,8 +1,8 @@
 //! Running one of the server's own commands.
 
 use std::ffi::CStr;
-use std::io;
 
+use errno::Errno;
 use redis_module::raw;
 use smallvec::SmallVec;
 
@@ -36,10 +36,11 @@ impl Context {
             || !matches!(self.call_as(c"Ev", command, &arguments), Called::Error(_) | Called::Other)
     }
 
-    /// The servers differ in the reply to a dry run that passes, and agree that `errno` is then 0.
+    /// The servers differ in the reply to a dry run that passes, and agree that a refusal sets `errno`.
     fn passes_dry_run(&self, command: &CStr, arguments: &[OwnedString]) -> bool {
+        errno::set_errno(Errno(0));
         let reply = self.send(c"Dv", command, arguments);
-        let has_passed = io::Error::last_os_error().raw_os_error() == Some(0);
+        let has_passed = errno::errno() == Errno(0);
         if !reply.is_null() {
             // SAFETY: the reply is ours.
             unsafe { api!(RedisModule_FreeCallReply)(reply) };
