@@ -7,10 +7,10 @@ use serde_json::Value;
 use testkit::*;
 
 use crate::cutoffs::with_shop;
-use crate::devices::{log_in, on_device};
 use crate::logout::logout_token;
 use crate::persistence::{aof, durable};
 use crate::replication::{catch_up, follow};
+use crate::sessions::{in_session, log_in};
 
 pub fn audited(setup: Setup) -> Setup {
     setup.line("jwt.audit-retention 1000")
@@ -165,7 +165,6 @@ fn a_command_that_replies_that_nothing_was_new_adds_no_record() {
         "REVOKEID alice a".into(),
         "ENDSESSION alice a".into(),
         "SETVER alice 3".into(),
-        format!("REVOKEALL * BEFORE {}", now()),
     ];
     let idle = [format!("REVOKE {spent}"), "UNBAN alice".into(), "ENDSESSION alice b OWNED".into()];
     server.pipeline(writes.iter().chain(&writes).chain(&idle).map(|own| format!("JWT.{own}")));
@@ -203,15 +202,37 @@ fn a_login_that_replaces_many_sessions_records_each() {
 }
 
 #[test]
-fn records_older_than_the_retention_go_away() {
-    let server = audited(Setup::hs256()).start();
-    server.ask("JWT.BUMPVER alice");
-    server.ok("CONFIG SET jwt.audit-retention 1");
-    eventually("the history hides it", || history(&server, "alice").is_empty());
-    let after_a_write = ["MULTI", "JWT.BUMPVER alice", "XLEN jwt-audit", "LLEN jwt-history:alice"];
-    server.pipeline(after_a_write.map(Into::into));
-    assert_eq!(server.ask("EXEC"), "2 1 1");
-    eventually("the last go without a write", || server.keys() == ["jwt-subject:alice"]);
+fn records_older_than_the_retention_go_away_without_a_write_and_over_maxmemory() {
+    for maxmemory in [0, 1] {
+        let server = audited(Setup::hs256()).start();
+        server.ok("SELECT 3");
+        server.pipeline((0..200).map(|n| format!("JWT.BUMPVER user-{}", n % 2)));
+        // Their keys would last for the earlier retention.
+        server.ok(&format!("CONFIG SET jwt.audit-retention 1 maxmemory {maxmemory}"));
+        eventually("the stream is empty", || server.ask("XLEN jwt-audit") == "0");
+        assert_eq!(server.ask("KEYS jwt-history:*"), "");
+        assert_eq!(server.ask("JWT.GETVER user-0"), "100");
+    }
+}
+
+#[test]
+fn trimming_keeps_the_records_within_the_retention_and_reaches_replicas() {
+    let [primary, replica] = [(); 2].map(|()| audited(Setup::hs256()).tcp().start());
+    follow(&replica, &primary);
+    let old = json!({"event": "bump", "at": 1000, "realm": "default", "subject": "alice"});
+    primary.pipeline([
+        "MULTI".into(),
+        format!("XADD jwt-audit 1000-0 event {old}"),
+        format!("LPUSH jwt-history:alice {old}"),
+        "JWT.BAN alice".into(),
+        "EXEC".into(),
+    ]);
+    eventually("the old record goes", || primary.ask("XLEN jwt-audit") == "1");
+    catch_up(&replica, &primary);
+    for server in [&primary, &replica] {
+        assert_eq!(column(&stream(server, "jwt-audit"), "event"), ["ban"]);
+        assert_eq!(server.ask("LLEN jwt-history:alice"), "1");
+    }
 }
 
 #[test]
@@ -235,7 +256,7 @@ fn a_record_that_cannot_be_written_is_counted_and_the_revocation_goes_ahead() {
 
 #[test]
 fn a_record_is_in_the_transaction_of_its_write_and_holds_no_token() {
-    let (server, token) = (audited(durable()).start(), on_device("phone"));
+    let (server, token) = (audited(durable()).start(), in_session("phone"));
     ask!(server, "JWT.REVOKE {token} SESSION");
     let file = aof(&server).to_uppercase();
     let lines = ["MULTI", "SET", "XADD", "LPUSH", "EXEC"].map(|name| format!("\r\n{name}\r\n"));

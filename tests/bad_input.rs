@@ -132,8 +132,7 @@ fn versions_at_the_ends_of_their_range() {
         ["valid", "stale-version"]
     );
     assert_eq!(server.status(&token!("tv": u64::MAX)), "stale-version");
-    assert_has!(server.ask("JWT.BUMPVER alice"), "ERR", "maximum");
-    assert_eq!(server.ask("HGETALL jwt-subject:alice"), format!("version {max}"));
+    assert_eq!([server.number("JWT.BUMPVER alice"), server.number("JWT.GETVER alice")], [max; 2]);
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn a_hit_outlives_no_key_and_no_setting() {
         ("algorithms", "RS256", "", "unknown-key"),
         ("subject-claim", "uid", "sub", "banned"),
         ("max-token-size", "10", "64kb", "malformed"),
-        ("not-before", &now().to_string(), "0", "revoked"),
+        ("max-ttl", "1", "2592000", "too-long-lived"),
     ] {
         assert_eq!(server.status(&token), "valid");
         server.ok(&format!("CONFIG SET jwt.{setting} {value}"));

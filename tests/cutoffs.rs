@@ -2,10 +2,10 @@
 
 use testkit::*;
 
-use crate::devices::{cause, listed};
 use crate::explain::explain;
 use crate::persistence::durable;
 use crate::replication::{catch_up, follow, pair};
+use crate::sessions::{cause, listed};
 
 fn realms(names: &[&str]) -> String {
     let realm = |name: &&str| (name.to_string(), json!({"secret-file": "secret"}));
@@ -315,7 +315,7 @@ fn damaged_cutoffs_make_checks_fail() {
     ] {
         server.pipeline(["FLUSHALL".into(), damage.into()]);
         let status = server.status(&token!());
-        assert!(["JWTUNAVAILABLE", "WRONGTYPE"].contains(&&*status), "{damage}: {status}");
+        assert!(["JWTDAMAGED", "WRONGTYPE"].contains(&&*status), "{damage}: {status}");
     }
 }
 

@@ -37,7 +37,8 @@ fn a_valid_token_shows_its_key_its_names_and_its_end() {
             ["token", "session", "subject"].map(|kind| &found[&format!("key-names.{kind}")]);
         assert_eq!(names, ["jwt-blacklist:a", "jwt-session:phone", "jwt-subject:alice"]);
         assert_eq!(found["honoured-until"], (claims["exp"].as_i64().unwrap() + 10).to_string());
-        assert_eq!(found.values().filter(|result| *result == "ok").count(), 16);
+        assert_eq!(found.values().filter(|result| *result == "ok").count(), 15);
+        assert_eq!(found["cause"], "nil");
     }
 }
 

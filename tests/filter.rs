@@ -50,7 +50,8 @@ fn a_token_with_nothing_against_it_costs_no_lookup() {
     server.ok("CONFIG SET jwt.bloom-capacity 0");
     assert_eq!(server.info("jwt_bloom_state"), "off");
     assert_eq!(server.status(&token!("sid": "lost")), "revoked");
-    assert_eq!(server.count("jwt_lookups"), 3);
+    // Its id, its session, its record, its list, and both kinds of cutoff.
+    assert_eq!(server.count("jwt_lookups"), 6);
 }
 
 #[test]

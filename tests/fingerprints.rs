@@ -26,7 +26,7 @@ fn nodes_that_decide_alike_agree() {
     });
     assert_eq!(fingerprints(&one), fingerprints(&other));
     assert_eq!(changes(&one, || one.ok("JWT.RELOAD")), [false, false]);
-    assert_eq!(changes(&one, || one.ok("CONFIG SET jwt.not-before 1")), [false, true]);
+    assert_eq!(changes(&one, || one.ok("CONFIG SET jwt.default-ttl 1")), [false, true]);
     assert_eq!(changes(&one, || one.write("secret", SECRET.repeat(2))), [false, false]);
     assert_eq!(changes(&one, || one.ok("JWT.RELOAD")), [true, false]);
 }

@@ -4,14 +4,14 @@ use testkit::*;
 
 use crate::audit::{audited, column, history, stream};
 use crate::cutoffs::with_shop;
-use crate::devices::{listed, log_in, on_device};
+use crate::sessions::{in_session, listed, log_in};
 
 const RECORD_ENDS: &str = "PEXPIRETIME jwt-subject:alice";
 
 #[test]
-fn it_ends_all_tokens_and_erases_history_and_devices() {
+fn it_ends_all_tokens_and_erases_history_and_sessions() {
     let server = audited(with_shop()).start();
-    let tokens = [on_device("phone"), token!("tv": 0), token!("iat": now())];
+    let tokens = [in_session("phone"), token!("tv": 0), token!("iat": now())];
     log_in(&server, &["phone INFO Pixel", "phone REALM shop"]);
     assert!(tokens.iter().all(|token| server.status(token) == "valid"));
     assert_eq!(server.ask("JWT.FORGET alice BY privacy REASON request"), "1");
@@ -91,7 +91,7 @@ fn a_later_write_keeps_the_record() {
 #[test]
 fn it_revives_nothing_that_the_list_had_ended() {
     let server = Setup::hs256().start();
-    let tokens = [on_device("unlisted"), token!("sid": "listed", "tv": 1, "iat": now() + 50)];
+    let tokens = [in_session("unlisted"), token!("sid": "listed", "tv": 1, "iat": now() + 50)];
     log_in(&server, &["listed"]);
     server.pipeline(["JWT.ENDOTHERS alice phone", "JWT.FORGET alice"].map(Into::into));
     assert_eq!(tokens.map(|token| server.status(&token)), ["stale-version", "revoked"]);

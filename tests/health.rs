@@ -35,6 +35,18 @@ fn every_realm_counts_but_an_unused_default() {
 }
 
 #[test]
+fn for_any_realm_one_that_a_token_can_pick_is_enough() {
+    let silent = Issuer::http(Answer::Status(503));
+    let realms = json!({"shop": {"jwks-url": silent.url(), "issuer": ["shop"]}});
+    let server =
+        Setup::hs256().file("realms", realms.to_string()).line("jwt.realms-file realms").start();
+    assert_has!(server.ask("JWT.HEALTH REALM *"), "JWTUNAVAILABLE", "shop");
+    server.ok("CONFIG SET jwt.issuer sso");
+    server.ok("JWT.HEALTH REALM *");
+    assert_eq!(server.word("JWT.HEALTH"), "JWTUNAVAILABLE");
+}
+
+#[test]
 fn a_single_servers_replica_is_healthy() {
     let primary = Setup::hs256().tcp().start();
     let replica = Setup::hs256().line(&format!("replicaof 127.0.0.1 {}", primary.port())).start();

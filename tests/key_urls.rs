@@ -2,6 +2,8 @@
 
 use testkit::*;
 
+use crate::sessions::cause;
+
 pub fn following(issuer: &Issuer) -> Setup {
     Setup::without_keys().line(&format!("jwt.jwks-url {}", issuer.url()))
 }
@@ -173,9 +175,12 @@ fn a_fetch_is_mentioned_only_while_it_may_bring_the_key() {
 
     issuer.answer(Answer::Silence);
     server.ok("JWT.RELOAD");
-    for command in ["CHECK", "CONSUME", "REVOKE", "ISREVOKED"] {
-        let reply = ask!(server, "JWT.{command} {unknown}");
-        assert!(reply.contains("unknown-key") && reply.ends_with(ending), "{reply}");
+    for command in ["CHECK", "CONSUME"] {
+        let reply = ask!(server, "JWT.{command} {unknown} WITHCAUSE");
+        assert!(reply.starts_with("unknown-key") && reply.ends_with(" fetching"), "{reply}");
+    }
+    for command in ["REVOKE", "ISREVOKED"] {
+        assert_eq!(server.word(&format!("JWT.{command} {unknown}")), "JWTFETCHING");
     }
     let without_kid = server.check(&token!());
     assert!(without_kid.starts_with("unknown-key") && !without_kid.contains(ending));
@@ -191,5 +196,9 @@ fn a_fetch_is_put_off_only_for_a_kid_that_none_has_looked_for() {
     // Should the ten seconds pass meanwhile, the next kid meets the same.
     let mut kids = (0..).map(|n| format!("c{n}"));
     eventually("one is put off", || check(&kids.next().unwrap()).ends_with("a fetch is put off"));
+    let mut next = || signer(&kids.next().unwrap()).token(json!({}));
+    eventually("a check has that cause", || cause(&server, &next()) == "fetch-put-off");
+    let revoke = |token| server.word(&format!("JWT.REVOKE {token}"));
+    eventually("a write has that code", || revoke(next()) == "JWTFETCHPUTOFF");
     assert!(!check("b").ends_with("a fetch is put off"));
 }

@@ -60,7 +60,11 @@ fn each_validation_step_refuses_and_writes_nothing() {
     }
     assert_has!(ask!(server, "JWT.LOGOUT {}", forged(&logout_token(json!({})))), "bad-signature");
     server.ok("CONFIG SET jwt.logout-audience ");
-    assert_has!(ask!(server, "JWT.LOGOUT {}", logout_token(json!({}))), "ERR", "logout-audience");
+    assert_has!(
+        ask!(server, "JWT.LOGOUT {}", logout_token(json!({}))),
+        "JWTNOLOGOUT",
+        "logout-audience"
+    );
     assert_eq!(server.ask("DBSIZE"), "0");
 }
 
@@ -196,8 +200,7 @@ fn under_a_new_kid_it_says_to_wait_for_the_fetch() {
     let logout =
         new.token(json!({"iss": "op", "aud": "client", "sid": "s", "events": {EVENT: {}}}));
     let refusal = ask!(server, "JWT.LOGOUT {logout}");
-    assert!(refusal.starts_with("JWTINVALID unknown-key"), "{refusal}");
-    assert!(refusal.ends_with("a fetch is under way"), "{refusal}");
+    assert!(refusal.starts_with("JWTFETCHING"), "{refusal}");
     eventually("the key arrives", || ask!(server, "JWT.LOGOUT {logout}") == "1");
     assert_eq!(server.status(&access), "revoked");
 }

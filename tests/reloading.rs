@@ -135,3 +135,15 @@ fn a_file_that_is_read_again_ends_its_old_key_in_every_realm() {
     server.ok("CONFIG SET jwt.secret-file secret");
     assert_eq!(server.word(&check), "bad-signature");
 }
+
+#[test]
+fn a_reload_takes_up_all_of_five_thousand_realms_before_it_replies() {
+    let server = with_shop().start();
+    let realm = |n| (format!("r{n}"), json!({"secret-file": "shop"}));
+    let realms: serde_json::Map<_, _> = (0..5000).map(realm).collect();
+    server.write("realms", json!(realms).to_string());
+    let replies =
+        server.pipeline(["JWT.RELOAD".into(), format!("JWT.CHECK {} REALM r4999", token!())]);
+    assert_has!(replies.join(" "), "OK valid");
+    assert_eq!(server.count("jwt_realms"), 5001);
+}

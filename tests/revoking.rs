@@ -191,7 +191,7 @@ fn an_administrator_revokes_by_id() {
 fn ending_a_session_ends_one_device() {
     let server = Setup::hs256().start();
     let [access, refresh, laptop] = ["phone", "phone", "laptop"].map(|sid| token!("sid": sid));
-    assert_has!(ask!(server, "JWT.REVOKE {} SESSION", token!()), "ERR", "session-claim");
+    assert_has!(ask!(server, "JWT.REVOKE {} SESSION", token!()), "JWTNOSESSION", "session-claim");
     assert_eq!(server.ask("DBSIZE"), "0");
     assert_eq!(ask!(server, "JWT.REVOKE {access} SESSION"), "1");
     assert_eq!(ask!(server, "JWT.REVOKE {access} SESSION"), "0");
@@ -199,17 +199,6 @@ fn ending_a_session_ends_one_device() {
     assert_lasts(&server, "jwt-session:phone", 30 * DAY + 60);
     assert_eq!([(); 2].map(|()| server.ask("JWT.ENDSESSION alice laptop")), ["1", "0"]);
     assert_eq!(ask!(server, "JWT.ISREVOKED {laptop}"), "1");
-}
-
-#[test]
-fn not_before_revokes_all_that_was_issued_up_to_then() {
-    let (server, limit) = (Setup::hs256().start(), now() - 10);
-    server.ok(&format!("CONFIG SET jwt.not-before {limit}"));
-    for iat in [json!(limit - 1), json!(limit), json!(null)] {
-        assert_has!(server.check(&token!("iat": iat)), "revoked", "not-before");
-        assert_eq!(ask!(server, "JWT.ISREVOKED {}", token!("iat": iat)), "1");
-    }
-    assert_eq!(server.status(&token!("iat": limit + 1)), "valid");
 }
 
 #[test]

@@ -7,7 +7,7 @@ const WRONG: [(&str, &str); 14] = [
     ("leeway", "5s"),
     ("max-ttl", "0"),
     ("max-ttl", "9223372036854775807"),
-    ("not-before", "1800000000000"),
+    ("default-ttl", "1.5"),
     ("long-lived", "forever"),
     ("require-id", "maybe"),
     ("algorithms", "HS256,none"),
@@ -61,12 +61,12 @@ fn a_failed_module_load_leaves_the_server_whole() {
 fn a_rewrite_keeps_a_change_over_the_load_argument() {
     let mut server = Setup::hs256().load_with("LEEWAY 5 jwt.max-ttl 5000").start();
     assert_eq!(server.ask("CONFIG GET jwt.leeway"), "jwt.leeway 5");
-    server.ok(&format!("CONFIG SET jwt.leeway 0 jwt.not-before {}", now()));
+    server.ok("CONFIG SET jwt.leeway 0 jwt.audience api");
     server.ok("CONFIG REWRITE");
     server.restart();
     assert_eq!(server.ask("CONFIG GET jwt.leeway"), "jwt.leeway 0");
     assert_eq!(server.ask("CONFIG GET jwt.max-ttl"), "jwt.max-ttl 5000");
-    assert_eq!(server.status(&token!()), "revoked");
+    assert_eq!(server.status(&token!()), "wrong-audience");
 }
 
 #[test]
@@ -78,20 +78,23 @@ fn two_settings_hold_from_the_load_on() {
 }
 
 #[test]
-fn a_damaged_key_file_does_not_block_the_incident_switch() {
+fn a_damaged_key_file_blocks_no_other_setting() {
     let server = Setup::hs256().start();
     server.write("secret", "");
-    server.ok(&format!("CONFIG SET jwt.not-before {}", now()));
-    assert_eq!(server.status(&token!()), "revoked");
+    server.ok("CONFIG SET jwt.audience api");
+    assert_eq!(server.status(&token!()), "wrong-audience");
 }
 
 #[test]
-fn the_load_warns_of_a_server_whose_move_changes_the_database() {
+fn the_load_warns_of_move_on_valkey_before_9_1_1_and_nowhere_else() {
     let server = Setup::hs256().start();
+    let version = server.info("valkey_version");
+    let release: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
+    let is_named_faulty = !release.is_empty() && release < vec![9, 1, 1];
+    assert_eq!(server.log().contains("replicate MOVE"), is_named_faulty, "{version}");
+
     server.ok("SET key 1");
     assert_eq!(server.ask("MOVE key 1"), "1");
-    let is_faulty = !server.ask("CLIENT INFO").contains(" db=0 ");
-    let is_warned = server.log().contains("replicate MOVE");
-    assert!(is_warned || !is_faulty);
-    assert!(!is_warned || !server.info("valkey_version").is_empty());
+    let has_fault = !server.ask("CLIENT INFO").contains(" db=0 ");
+    assert!(is_named_faulty || !has_fault, "this release has the fault, and gets no warning");
 }

@@ -88,10 +88,10 @@ fn a_record_that_cannot_be_read_is_never_valid() {
     for (damage, code) in [
         ("SET jwt-subject:alice 3", "WRONGTYPE"),
         ("XADD jwt-subject:alice * version 0", "WRONGTYPE"),
-        ("HSET jwt-subject:alice version x", "JWTUNAVAILABLE"),
-        ("HSET jwt-subject:alice version -1", "JWTUNAVAILABLE"),
-        ("HSET jwt-subject:alice cutoff 1.5", "JWTUNAVAILABLE"),
-        ("HSET jwt-subject:alice banned-until never", "JWTUNAVAILABLE"),
+        ("HSET jwt-subject:alice version x", "JWTDAMAGED"),
+        ("HSET jwt-subject:alice version -1", "JWTDAMAGED"),
+        ("HSET jwt-subject:alice cutoff 1.5", "JWTDAMAGED"),
+        ("HSET jwt-subject:alice banned-until never", "JWTDAMAGED"),
     ] {
         server.ok("FLUSHALL");
         server.ask(damage);

@@ -2,8 +2,8 @@
 
 use testkit::*;
 
-use crate::devices::{cause, listed, log_in, on_device, sessions};
 use crate::replication::{catch_up, pair};
+use crate::sessions::{await_next_second, cause, in_session, listed, log_in, sessions};
 
 /// `started`, `active` and `ends` of the session that was last active.
 fn times(client: &Client) -> [i64; 3] {
@@ -21,7 +21,7 @@ fn activity_puts_off_the_idle_timeout_and_keeps_the_start() {
     let server = Setup::hs256().start();
     log_in(&server, &["phone IDLE 500 INFO Pixel"]);
     let [started, mut last_active, _] = times(&server);
-    let consume = format!("JWT.CONSUME {} GRACE 500", on_device("phone"));
+    let consume = format!("JWT.CONSUME {} GRACE 500", in_session("phone"));
     for activity in [&consume, &consume, "JWT.STARTSESSION alice phone"] {
         await_next_millisecond();
         server.ask(activity);
@@ -41,7 +41,7 @@ fn nothing_extends_a_lifetime() {
     await_next_millisecond();
     for options in ["", " LIFETIME 500", " LIFETIME 9000", " IDLE 9000"] {
         log_in(&server, &[&format!("phone{options}")]);
-        assert_eq!(server.word(&format!("JWT.CONSUME {}", on_device("phone"))), "valid");
+        assert_eq!(server.word(&format!("JWT.CONSUME {}", in_session("phone"))), "valid");
         assert_eq!(times(&server)[2], started + 500_000, "{options}");
     }
 }
@@ -87,14 +87,17 @@ fn where_ids_are_reused_a_new_start_revives_no_token_of_a_timed_out_session() {
     let server = Setup::hs256().line("jwt.unique-sessions no").start();
     log_in(&server, &["a IDLE 1", "b IDLE 1"]);
     let earlier = token!("sid": "a", "iat": now());
-    server.await_status(&on_device("b"), "revoked");
+    server.await_status(&in_session("b"), "revoked");
     // An issuer whose clock is ahead has gone on signing for `b`, and that is revoked outright.
-    let [revoked, sibling] = [now() + 30; 2].map(|iat| token!("sid": "b", "iat": iat));
+    let [revoked, sibling] = [now() + 59; 2].map(|iat| token!("sid": "b", "iat": iat));
     assert_eq!(ask!(server, "JWT.REVOKE {revoked} SESSION"), "1");
 
-    log_in(&server, &["a", "b"]);
+    await_next_second();
+    log_in(&server, &["a"]);
+    // A token that `b` got now would be older than the one that ended it.
+    assert_eq!(server.word("JWT.STARTSESSION alice b"), "revoked");
     assert_eq!([server.status(&earlier), server.status(&sibling)], ["revoked"; 2]);
-    assert_eq!(server.status(&token!("sid": "a", "iat": now() + 1)), "valid");
+    assert_eq!(server.status(&token!("sid": "a", "iat": now())), "valid");
 }
 
 #[test]

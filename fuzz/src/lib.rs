@@ -11,7 +11,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use redis_jwt::base::setting::{Group, Input};
 use redis_jwt::keys::{Algorithm, KeySet, Origin, SecretEncoding, read_certificates, read_secret};
 use redis_jwt::token::{
-    Demand, Jws, Presented, Realm, RealmSettings, TRUST_RULES, check_kind, check_rights,
+    Claims, Demand, Jws, Presented, Realm, RealmSettings, TRUST_RULES, check_kind, check_rights,
     parse_realms,
 };
 use serde_json::Value;
@@ -27,6 +27,20 @@ static REALM: LazyLock<Realm> = LazyLock::new(|| {
 fn verifies(argument: &[u8]) -> bool {
     let jws = Presented::read(argument, 65_536).and_then(|presented| Jws::parse(presented.token));
     jws.is_ok_and(|jws| REALM.verify(&jws).is_ok())
+}
+
+/// A few demands are answered by walking the payload, and many from tables.
+fn assert_both_lookups_agree(claims: &Claims, payload_bytes: usize) {
+    const BYTES_WALKED_BEFORE_TABLES: usize = 16 << 10;
+    let enough_for_tables = 5 + BYTES_WALKED_BEFORE_TABLES / payload_bytes;
+    let absences = ["/a/0/b", "a.b", "aud", "/events"].map(Demand::NoClaim);
+    let others =
+        [Demand::Claim { name: "aud", value: "a" }, Demand::Typ("JWT"), Demand::Scope("a")];
+    for demand in absences.into_iter().chain(others) {
+        let check = if demand.is_for_rights() { check_rights } else { check_kind };
+        let many = vec![demand; enough_for_tables];
+        assert_eq!(check(claims, &many[..1]), check(claims, &many));
+    }
 }
 
 /// The input as a token, and then its first line as a header over the rest, signed and unsigned.
@@ -48,12 +62,7 @@ pub fn token(input: &[u8]) -> bool {
     _ = REALM.verify_logout(&jws);
     let Ok(claims) = REALM.verify(&jws) else { return false };
     assert_eq!(claims.payload().as_bytes(), payload);
-    _ = check_kind(&claims, &[Demand::Claim { name: "aud", value: "a" }, Demand::Typ("JWT")]);
-    let many = ["/a/0/b", "a.b", "aud", "/events"].map(Demand::NoClaim);
-    for count in [4, 400] {
-        _ = check_kind(&claims, &many.iter().cycle().take(count).cloned().collect::<Vec<_>>());
-    }
-    _ = check_rights(&claims, &[Demand::Scope("a")]);
+    assert_both_lookups_agree(&claims, payload.len());
     let strict = RealmSettings { audience: vec!["b".into()], ..RealmSettings::default() };
     TRUST_RULES
         .iter()

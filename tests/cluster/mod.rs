@@ -1,9 +1,9 @@
 //! Redis Cluster: three real shards, and a real cluster client.
 
 mod cutoffs;
-mod devices_and_audit;
 mod moving;
 mod routing;
+mod sessions_and_audit;
 mod warm_cache;
 
 use redis::cluster::{ClusterClient, ClusterConnection};

@@ -51,7 +51,11 @@ fn every_command_works_for_any_subject() {
 
     let anonymous = client.tagged("JWT.CHECK", &token!("sub": null, "jti": "only-id", "sid": "s"));
     assert!(anonymous.starts_with("{only-id}"));
-    assert_has!(client.call(&["JWT.REVOKE", &anonymous, "SESSION"]), "ERR", "subject-claim");
+    assert_has!(
+        client.call(&["JWT.REVOKE", &anonymous, "SESSION"]),
+        "JWTNOSESSION",
+        "subject-claim"
+    );
     assert_eq!(client.call(&["JWT.REVOKE", &anonymous]), "1");
     assert_eq!(client.word(&["JWT.CHECK", &anonymous]), "revoked");
     for node in &nodes {

@@ -1,5 +1,5 @@
-//! In a cluster a cached token remembers which of its keys were absent. However one of them comes
-//! or changes, the next check must see it.
+//! In a cluster a cached token remembers that it was valid too. However one of its keys comes or
+//! changes, the next check must see it.
 
 use std::thread::sleep;
 use std::time::Duration;
@@ -87,7 +87,7 @@ fn a_key_is_seen_whichever_command_creates_it() {
 }
 
 #[test]
-fn a_key_that_is_there_is_read_each_time() {
+fn a_change_to_a_key_that_is_there_is_seen() {
     let node = owning_all_slots(node());
     let (token, record) = (warm(&node, "a"), "jwt-subject:{alice}{alice}a");
     for (command, expected) in [
@@ -163,10 +163,16 @@ pub(super) fn move_key_by_key(nodes: &[Server], from: usize, to: usize) {
 /// The first node gets no check while the slot is away, so only the keys' return can tell it.
 fn assert_a_round_trip_is_seen(nodes: &[Server], move_slot: fn(&[Server], usize, usize)) {
     let victims = Victims::warm_on(&nodes[0]);
+    // Its record does not come back, so no key of its own can tell.
+    let versioned = format!("{{alice}}{}", token!("tv": 1));
+    assert_eq!(nodes[0].ask("JWT.SETVER alice 1"), "1");
+    assert_eq!(nodes[0].status(&versioned), "valid");
     move_slot(nodes, 0, 1);
     victims.end_on(&nodes[1]);
+    assert_eq!(nodes[1].ask("DEL jwt-subject:{alice}alice"), "1");
     move_slot(nodes, 1, 0);
     victims.assert_ended_on(&nodes[0]);
+    assert_eq!(nodes[0].status(&versioned), "stale-version");
 }
 
 #[test]

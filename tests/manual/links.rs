@@ -12,7 +12,7 @@ fn pages() -> Vec<PathBuf> {
     let readmes =
         inside("clients").chain(inside("examples")).map(|own| own.path().join("README.md"));
     let all = inside("docs").map(|own| own.path()).chain(readmes);
-    let all = all.chain([Path::new(ROOT).join("README.md")]);
+    let all = all.chain(["README.md", "CHANGELOG.md"].map(|page| Path::new(ROOT).join(page)));
     all.filter(|path| path.extension().is_some_and(|own| own == "md") && path.exists()).collect()
 }
 

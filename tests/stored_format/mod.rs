@@ -1,5 +1,8 @@
-//! What release 0.1.0 stored keeps its meaning. The keys and values here are what it wrote, spelled
-//! out so that they cannot change with the code, and the replies are the ones that it gave.
+//! What any release has stored keeps its meaning. The keys and values are spelled out, so that they
+//! cannot change with the code. This file has the forms that began with 0.1.0.
+
+mod since_0_2;
+mod since_0_3;
 
 use serde_json::Value;
 use testkit::*;
@@ -17,6 +20,7 @@ struct Store {
     subject: &'static str,
     /// Empty outside a cluster.
     tag: &'static str,
+    slot_tag: &'static str,
 }
 
 impl Store {
@@ -36,6 +40,40 @@ impl Store {
     fn put_record(&self, fields: &str) {
         let Self { prefixes: [.., prefix], tag, subject, .. } = self;
         assert!(self.server.number(&format!("HSET {prefix}{tag}{subject} {fields}")) > 0);
+    }
+
+    /// The name of a key that `token-prefix` does not affect, such as `jwt-devices`.
+    fn name(&self, stem: &str, id: &str) -> String {
+        format!("{}{}{id}", self.prefixes[1].replace("jwt-session", stem), self.tag)
+    }
+
+    fn put_fields(&self, name: &str, fields: &str) {
+        assert!(self.server.number(&format!("HSET {name} {fields}")) > 0);
+    }
+
+    fn put_list(&self, fields: &str) {
+        self.put_fields(&self.name("jwt-devices", self.subject), fields);
+    }
+
+    /// In a cluster they belong to a whole slot, whose tag is its smallest number.
+    fn cutoffs_name(&self, is_shared: bool) -> String {
+        let stem = match is_shared {
+            true => "jwt-shared-cutoffs:".into(),
+            false => self.prefixes[1].replace("jwt-session", "jwt-cutoffs"),
+        };
+        format!("{stem}{}", self.slot_tag)
+    }
+
+    #[track_caller]
+    fn assert_cause(&self, changes: Value, expected: &str) {
+        let Self { server, tag, realm, .. } = self;
+        let token = format!("{tag}{} REALM {realm}", self.token(changes));
+        assert_eq!(crate::sessions::cause(server, &token), expected);
+    }
+
+    /// The status of `JWT.STARTSESSION`.
+    fn start(&self, login: &str) -> String {
+        self.about_subject("STARTSESSION", &format!(" {login}")).split(' ').next().unwrap().into()
     }
 
     fn token(&self, changes: Value) -> String {
@@ -133,24 +171,6 @@ fn ended_sessions(store: &Store) {
     assert_eq!(store.about_subject("ENDSESSION", " phone"), "0");
 }
 
-/// `JWT.LOGOUT`, whose replay marker is a token entry under the logout token's `jti`.
-fn logouts(store: &Store) {
-    let events = json!({"http://schemas.openid.net/event/backchannel-logout": {}});
-    let usual = json!({"iss": "op", "aud": "client", "events": events, "exp": now() + 300});
-    let of_session = store.token(merged(usual.clone(), json!({"jti": "a", "sid": "phone"})));
-    let of_subject = store.token(merged(usual, json!({"jti": "b"})));
-    store.put_token("a", "1", 300_000);
-    store.put_session("phone");
-    store.put_token("b", "1", 300_000);
-    store.put_record(&format!("version 1 cutoff {}", now_millis() - 30_000));
-    store.reload();
-    assert_eq!([of_session, of_subject].map(|token| store.send("LOGOUT", &token, "")), ["0"; 2]);
-    assert_eq!(store.about_subject("GETVER", ""), "1");
-    store.assert_status(json!({"sid": "phone"}), "revoked");
-    store.assert_status(json!({"sid": "laptop", "iat": now() - 900}), "stale-version");
-    store.assert_status(json!({"sid": "laptop"}), "valid");
-}
-
 /// `JWT.BUMPVER`, and a replay under `ONREUSE SUBJECT`.
 fn bumps(store: &Store) {
     let second = now() - 600;
@@ -205,16 +225,12 @@ fn bans(store: &Store) {
 }
 
 fn assert_every_kind(store: &Store) {
-    for kind in [
-        revoked_tokens,
-        consumed_tokens,
-        reused_tokens,
-        ended_sessions,
-        logouts,
-        bumps,
-        set_versions,
-        bans,
-    ] {
+    for kind in
+        [revoked_tokens, consumed_tokens, reused_tokens, ended_sessions, bumps, set_versions, bans]
+            .into_iter()
+            .chain(since_0_2::KINDS)
+            .chain(since_0_3::KINDS)
+    {
         store.server.ok("FLUSHALL");
         kind(store);
     }
@@ -230,7 +246,14 @@ fn setup() -> Setup {
 }
 
 fn single(setup: Setup) -> Store {
-    Store { server: setup.start(), realm: "default", prefixes: DEFAULT, subject: "alice", tag: "" }
+    Store {
+        server: setup.start(),
+        realm: "default",
+        prefixes: DEFAULT,
+        subject: "alice",
+        tag: "",
+        slot_tag: "",
+    }
 }
 
 fn cluster() -> Store {
@@ -263,15 +286,15 @@ fn under_a_token_prefix_which_only_the_default_realms_tokens_take() {
 fn in_a_cluster_under_each_form_of_tag() {
     let mut store = cluster();
     // Braces cannot hold the last two, so their tag is the smallest number of the same slot.
-    for (subject, tag) in [
-        ("alice", "{alice}"),
-        ("a{b}c", "{b}"),
-        ("a{b", "{a{b}"),
-        ("a}b", "{20658}"),
-        ("{}", "{42430}"),
+    for (subject, tag, slot_tag) in [
+        ("alice", "{alice}", "{10419}"),
+        ("a{b}c", "{b}", "{20203}"),
+        ("a{b", "{a{b}", "{16189}"),
+        ("a}b", "{20658}", "{20658}"),
+        ("{}", "{42430}", "{42430}"),
     ] {
         for (realm, prefixes) in [("default", DEFAULT), ("shop", SHOP)] {
-            store = Store { realm, prefixes, subject, tag, ..store };
+            store = Store { realm, prefixes, subject, tag, slot_tag, ..store };
             assert_every_kind(&store);
         }
     }

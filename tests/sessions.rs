@@ -13,7 +13,7 @@ use crate::persistence::durable;
 use crate::replication::{catch_up, pair};
 
 /// Issued before anything that the test does, however long that takes.
-pub fn on_device(session: &str) -> String {
+pub fn in_session(session: &str) -> String {
     token!("sid": session, "iat": now() - 600)
 }
 
@@ -38,6 +38,12 @@ pub fn log_in(client: &Client, logins: &[&str]) {
     for login in logins {
         assert_eq!(client.word(&format!("JWT.STARTSESSION alice {login}")), "started", "{login}");
     }
+}
+
+/// An id starts again no sooner than in the second after its end.
+pub fn await_next_second() {
+    let second = now();
+    eventually("the next second", || now() > second);
 }
 
 /// The reply to a command that must not write.
@@ -97,16 +103,16 @@ fn a_refused_login_says_why_and_writes_nothing() {
 fn at_max_the_least_recently_active_are_replaced() {
     let server = Setup::hs256().start();
     log_in(&server, &["a", "b", "c", "d", "a"]);
-    assert_eq!(server.word(&format!("JWT.CONSUME {}", on_device("b"))), "valid");
+    assert_eq!(server.word(&format!("JWT.CONSUME {}", in_session("b"))), "valid");
     // None of these is activity.
-    assert_eq!(server.status(&on_device("c")), "valid");
-    assert_eq!(server.word(&format!("JWT.CONSUME {} SCOPE x", on_device("c"))), "forbidden");
+    assert_eq!(server.status(&in_session("c")), "valid");
+    assert_eq!(server.word(&format!("JWT.CONSUME {} SCOPE x", in_session("c"))), "forbidden");
     assert_eq!(listed(&server, "alice"), ["b", "a", "d", "c"]);
 
     assert_eq!(server.ask("JWT.STARTSESSION alice e MAX 3"), "started 0 c d");
     assert_eq!(listed(&server, "alice"), ["e", "b", "a"]);
     assert_eq!(cause(&server, &token!("sid": "c", "iat": now() + 50)), "replaced");
-    assert_eq!(server.status(&on_device("a")), "valid");
+    assert_eq!(server.status(&in_session("a")), "valid");
 }
 
 #[test]
@@ -135,7 +141,7 @@ fn fifty_racing_logins_never_leave_more_than_max() {
             let names_it = |reply: &&String| reply.split(' ').skip(2).any(|own| own == session);
             let expected = if live.contains(&session) { (0, "nil") } else { (1, "replaced") };
             let times_replaced = replies.iter().filter(names_it).count();
-            assert_eq!((times_replaced, &*cause(&server, &on_device(&session))), expected);
+            assert_eq!((times_replaced, &*cause(&server, &in_session(&session))), expected);
         }
     }
 }
@@ -162,10 +168,10 @@ fn owned_ends_only_a_session_on_the_subjects_list() {
     for other in ["bob phone", "alice unlisted"] {
         assert_eq!(without_a_write(&server, &format!("JWT.ENDSESSION {other} OWNED")), "0");
     }
-    assert_eq!(["phone", "unlisted"].map(|own| server.status(&on_device(own))), ["valid"; 2]);
+    assert_eq!(["phone", "unlisted"].map(|own| server.status(&in_session(own))), ["valid"; 2]);
     assert_eq!(server.ask("JWT.ENDSESSION alice phone OWNED"), "1");
     assert_eq!(without_a_write(&server, "JWT.ENDSESSION alice phone OWNED"), "0");
-    assert_eq!(cause(&server, &on_device("phone")), "session");
+    assert_eq!(cause(&server, &in_session("phone")), "session");
     assert_eq!(listed(&server, "alice"), ["laptop"]);
 }
 
@@ -174,7 +180,9 @@ fn however_a_session_leaves_the_list_none_of_its_tokens_is_valid() {
     for unique in ["yes", "no"] {
         let settings = format!("issuer op logout-audience client unique-sessions {unique}");
         let server = Setup::hs256().load_with(&settings).start();
-        let own = token!("iss": "op", "sid": "phone");
+        let holder = token!("iss": "op", "sid": "phone");
+        let dated_ahead =
+            format!("LOGOUT {}", logout_token(json!({"sub": null, "iat": now() + 59})));
         for commands in [
             "ENDSESSION alice phone".into(),
             "STARTSESSION alice laptop MAX 1".into(),
@@ -183,12 +191,12 @@ fn however_a_session_leaves_the_list_none_of_its_tokens_is_valid() {
             "BAN alice;UNBAN alice".into(),
             "FORGET alice".into(),
             "REVOKEALL *".into(),
-            format!("REVOKE {own} SESSION"),
-            format!("CONSUME {own};CONSUME {own}"),
-            format!("CONSUME {own};CONSUME {own} ONREUSE SUBJECT"),
+            format!("REVOKE {holder} SESSION"),
+            format!("CONSUME {holder};CONSUME {holder}"),
+            format!("CONSUME {holder};CONSUME {holder} ONREUSE SUBJECT"),
             format!("LOGOUT {}", logout_token(json!({}))),
             format!("LOGOUT {}", logout_token(json!({"sid": null}))),
-            format!("LOGOUT {}", logout_token(json!({"sub": null, "iat": now() + 20}))),
+            dated_ahead.clone(),
         ] {
             server.ok("FLUSHALL");
             log_in(&server, &["phone"]);
@@ -197,9 +205,14 @@ fn however_a_session_leaves_the_list_none_of_its_tokens_is_valid() {
             let version = server.number("JWT.GETVER alice");
             let ahead = token!("iss": "op", "sid": "phone", "iat": now() + 50, "tv": version);
             assert_eq!(server.status(&ahead), "revoked", "{commands}");
-            let again = if unique == "yes" { "revoked" } else { "started" };
+            // That logout token is dated ahead, and so is the end that it brings.
+            let may_restart = unique == "no" && commands != dated_ahead;
+            if may_restart {
+                await_next_second();
+            }
+            let again = if may_restart { "started" } else { "revoked" };
             assert_eq!(server.word("JWT.STARTSESSION alice phone"), again, "{commands}");
-            assert_ne!(server.status(&own), "valid", "{commands}");
+            assert_ne!(server.status(&holder), "valid", "{commands}");
         }
     }
 }
@@ -209,9 +222,11 @@ fn where_ids_are_reused_a_session_starts_again_without_its_earlier_tokens() {
     let server = Setup::hs256().line("jwt.unique-sessions no").start();
     log_in(&server, &["phone INFO old"]);
     let earlier = [token!("sid": "phone", "iat": now()), token!("sid": "phone", "iat": null)];
-    log_in(&server, &["laptop MAX 1", "phone"]);
+    log_in(&server, &["laptop MAX 1"]);
+    await_next_second();
+    log_in(&server, &["phone"]);
     assert_eq!(earlier.map(|token| server.status(&token)), ["revoked"; 2]);
-    assert_eq!(server.status(&token!("sid": "phone", "iat": now() + 1)), "valid");
+    assert_eq!(server.status(&token!("sid": "phone", "iat": now())), "valid");
     assert_eq!(sessions(&server, "alice")[0]["info"], "nil");
 }
 
@@ -221,7 +236,7 @@ fn endothers_ends_all_tokens_so_far_but_one_sessions() {
     log_in(&server, &["phone", "laptop", "tablet", "gone"]);
     server.ask("JWT.ENDSESSION alice gone");
     let others = [
-        on_device("laptop"),
+        in_session("laptop"),
         token!("sid": "unlisted", "iat": now()),
         token!("sid": "unlisted", "iat": null),
         token!("tv": 0),
@@ -229,7 +244,7 @@ fn endothers_ends_all_tokens_so_far_but_one_sessions() {
     assert_eq!(server.ask("JWT.ENDOTHERS alice phone"), "2");
     assert_eq!(others.map(|token| cause(&server, &token)), ["session"; 4]);
     for spared in [
-        on_device("phone"),
+        in_session("phone"),
         token!("sid": "phone", "iat": null),
         token!("sub": "bob", "sid": "unlisted"),
         token!("sid": "unlisted", "iat": now() + 1),
@@ -244,7 +259,7 @@ fn endothers_ends_all_tokens_so_far_but_one_sessions() {
 fn sparing_a_session_revives_none_of_its_tokens() {
     let server = Setup::hs256().start();
     log_in(&server, &["listed"]);
-    let tokens = ["a", "b", "listed"].map(on_device);
+    let tokens = ["a", "b", "listed"].map(in_session);
     let statuses = || tokens.each_ref().map(|token| server.status(token));
     server.ask("JWT.ENDOTHERS alice a");
     assert_eq!(statuses(), ["valid", "revoked", "revoked"]);
@@ -258,9 +273,10 @@ fn sparing_a_session_revives_none_of_its_tokens() {
 
 #[test]
 fn withcause_is_null_unless_the_token_is_revoked() {
-    let server = Setup::hs256().line("jwt.not-before 1000").line("jwt.long-lived allow").start();
+    let server = Setup::hs256().line("jwt.long-lived allow").start();
     let (revoked, spent) = (token!(), token!());
     server.pipeline([format!("JWT.REVOKE {revoked}"), "JWT.BAN bob".into()]);
+    assert_eq!(server.ask("JWT.REVOKEALL * BEFORE 1000"), "1000");
     for (command, token, expected) in [
         ("CHECK", &spent, ["valid", "nil"]),
         ("CONSUME", &spent, ["valid", "nil"]),
@@ -279,7 +295,7 @@ fn withcause_is_null_unless_the_token_is_revoked() {
 
 #[test]
 fn each_realm_has_its_own_lists() {
-    let (server, token) = (with_shop().start(), on_device("phone"));
+    let (server, token) = (with_shop().start(), in_session("phone"));
     log_in(&server, &["phone", "phone REALM shop"]);
     assert_eq!(server.ask("JWT.STARTSESSION alice laptop MAX 1 REALM shop"), "started 0 phone");
     assert_eq!(server.ask("JWT.ENDOTHERS alice tablet REALM shop"), "1");
@@ -290,7 +306,7 @@ fn each_realm_has_its_own_lists() {
 
 /// `ENDOTHERS` ends an unlisted session through the list alone, which a cached token remembers.
 pub fn assert_warm_tokens_see_the_list(checker: &Client, tag: &str, write: impl Fn(&str)) {
-    let [a, b, c] = ["a", "b", "c"].map(|session| format!("{tag}{}", on_device(session)));
+    let [a, b, c] = ["a", "b", "c"].map(|session| format!("{tag}{}", in_session(session)));
     for (command, expected) in [
         ("GETVER alice", ["nil", "nil", "nil"]),
         ("STARTSESSION alice a", ["nil", "nil", "nil"]),
@@ -338,7 +354,7 @@ fn the_list_survives_kill_9() {
     let before = sessions(&server, "alice");
     server.restart();
     assert_eq!(sessions(&server, "alice"), before);
-    let causes = ["a", "b", "c", "unlisted"].map(|own| cause(&server, &on_device(own)));
+    let causes = ["a", "b", "c", "unlisted"].map(|own| cause(&server, &in_session(own)));
     assert_eq!(causes, ["replaced", "nil", "session", "session"]);
 }
 
@@ -353,7 +369,7 @@ fn scripts_functions_and_transactions_use_the_list() {
     assert_eq!(server.call(&["FUNCTION", "LOAD", &library]), "auth");
     assert_eq!(server.ask("FCALL login 0 b"), "started 0 a 1");
 
-    let check = format!("JWT.ISREVOKED {}", on_device("b"));
+    let check = format!("JWT.ISREVOKED {}", in_session("b"));
     let commands = ["MULTI", &check, "JWT.ENDOTHERS alice c", &check, "EXEC"];
     assert_eq!(server.pipeline(commands.map(Into::into))[4], "0 1 1");
 }
@@ -365,7 +381,7 @@ fn over_maxmemory_no_session_starts_and_others_still_end() {
     server.ok("CONFIG SET maxmemory 1");
     assert!(without_a_write(&server, "JWT.STARTSESSION alice new").starts_with("OOM"));
     assert_eq!(server.ask("JWT.ENDOTHERS alice phone"), "1");
-    assert_eq!(server.status(&on_device("laptop")), "revoked");
+    assert_eq!(server.status(&in_session("laptop")), "revoked");
     assert_eq!(listed(&server, "alice"), ["phone"]);
 
     server.ok("CONFIG SET maxmemory 1gb maxmemory-policy volatile-lru");
@@ -385,7 +401,7 @@ fn a_damaged_list_passes_no_token_and_holds_up_no_bump() {
         format!("HSET jwt-cutoffs: tokens {0} sessions {0}", i64::MAX),
     ] {
         server.pipeline(["FLUSHALL".into(), damage.clone()]);
-        assert_ne!(server.status(&on_device("phone")), "valid", "{damage}");
+        assert_ne!(server.status(&in_session("phone")), "valid", "{damage}");
         server.pipeline(["JWT.STARTSESSION alice a".into(), "JWT.ENDOTHERS alice a".into()]);
         assert_eq!(server.ask("JWT.BUMPVER alice"), "1", "{damage}");
     }
@@ -393,12 +409,12 @@ fn a_damaged_list_passes_no_token_and_holds_up_no_bump() {
 
 #[test]
 fn explain_shows_the_list_and_why_a_session_has_ended() {
-    let (server, token) = (Setup::hs256().start(), on_device("phone"));
+    let (server, token) = (Setup::hs256().start(), in_session("phone"));
     assert!(!explain(&server, &token).contains_key("key-names.devices"));
     log_in(&server, &["phone", "laptop MAX 1"]);
     server.ask("JWT.ENDOTHERS alice laptop");
     let found = explain(&server, &token);
     assert_eq!(found["key-names.devices"], "jwt-devices:alice");
     assert_has!(found["rules.session"], "revoked", "replaced");
-    assert_has!(explain(&server, &on_device("unlisted"))["rules.session"], "JWT.ENDOTHERS");
+    assert_has!(explain(&server, &in_session("unlisted"))["rules.session"], "JWT.ENDOTHERS");
 }

@@ -5,7 +5,7 @@ use testkit::*;
 use super::warm_cache::{move_key_by_key, owning_all_slots};
 use super::{move_atomically, node, replica_of_first, shards};
 use crate::audit::{audited, column, history, stream};
-use crate::devices::{assert_warm_tokens_see_the_list, cause, listed, log_in, on_device};
+use crate::sessions::{assert_warm_tokens_see_the_list, cause, in_session, listed, log_in};
 
 fn write_on(owner: &Server) {
     log_in(owner, &["old", "phone MAX 1"]);
@@ -15,7 +15,7 @@ fn write_on(owner: &Server) {
 #[track_caller]
 fn assert_all_is_on(owner: &Server) {
     assert_eq!(listed(owner, "alice"), ["phone"]);
-    let tokens = ["old", "phone", "unlisted"].map(|own| format!("{{alice}}{}", on_device(own)));
+    let tokens = ["old", "phone", "unlisted"].map(|own| format!("{{alice}}{}", in_session(own)));
     assert_eq!(tokens.map(|token| cause(owner, &token)), ["replaced", "nil", "session"]);
     let mut records = stream(owner, &owner.ask("KEYS jwt-audit*"));
     assert_eq!(
@@ -40,6 +40,19 @@ fn subjects_of_one_slot_share_a_stream_in_that_slot() {
     assert_eq!(node.ask("JWT.FORGET alice"), "1");
     assert_eq!(node.ask("KEYS jwt-[dh]*}alice"), "");
     node.ok("JWT.HEALTH");
+}
+
+#[test]
+fn each_slots_stream_is_trimmed_without_a_write() {
+    let node = owning_all_slots(audited(node()));
+    node.pipeline(["JWT.BAN alice".into(), "JWT.BAN bob".into()]);
+    let streams = node.ask("KEYS jwt-audit*");
+    assert_eq!(streams.split(' ').count(), 2);
+    node.ok("CONFIG SET jwt.audit-retention 1");
+    for name in streams.split(' ') {
+        eventually("the stream is empty", || ask!(node, "XLEN {name}") == "0");
+    }
+    assert_eq!(node.ask("KEYS jwt-history*"), "");
 }
 
 #[test]
