@@ -79,15 +79,15 @@ fn answer_reuse(
     on_reuse: OnReuse,
     event: &mut Event,
 ) -> Result<ReuseEffect, Error> {
-    let moment = draft.reach(claims.times.iat);
     Ok(match (on_reuse, &claims.subject, session::session_of(draft, claims)) {
         (OnReuse::None, ..) => ReuseEffect::Nothing,
         (OnReuse::Subject, Some(subject), _) => {
-            event.version = Some(subject::end_all_tokens(draft, subject, moment, None)?);
+            event.version = Some(subject::end_all_tokens(draft, subject, draft.reach(None), None)?);
             event.ended = Some("subject");
             ReuseEffect::Subject
         }
         (_, _, Ok(session)) => {
+            let moment = draft.reach(claims.times.iat);
             session::end_login(draft, claims.subject.as_deref(), session, moment);
             event.ended = Some("session");
             ReuseEffect::Session
