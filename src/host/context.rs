@@ -82,6 +82,12 @@ impl Context {
 
     /// `false` if there is no such database. In a command this changes the client's own.
     pub fn select(&self, db: u32) -> bool {
+        // SAFETY: it takes nothing.
+        let is_old = || unsafe { api!(RedisModule_GetServerVersion)() } < 0x07_02_00;
+        // Before 7.2 a cluster node keeps databases that no client can reach.
+        if db > 0 && is_old() && self.flags().is_cluster() {
+            return false;
+        }
         // SAFETY: the context is live, and the server checks the range.
         unsafe { api!(RedisModule_SelectDb)(self.0, db as c_int) == OK }
     }
