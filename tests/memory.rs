@@ -82,7 +82,8 @@ fn unloading_leaves_no_thread_and_no_memory() {
 /// Counted by jemalloc, beside a command of the server's own with the same arguments.
 #[test]
 fn a_cache_hit_allocates_nothing() {
-    const CALLS: usize = 20_000;
+    // Its counts lag by several thousand, which must not show in the average.
+    const CALLS: usize = 100_000;
     let (server, token) = (Setup::hs256().start(), token!("sid": "phone", "aud": ["a", "b"]));
     server.await_scan();
     let allocations = || {
@@ -92,7 +93,7 @@ fn a_cache_hit_allocates_nothing() {
     };
     let per_call = |command: String| {
         let before = allocations();
-        (0..CALLS).for_each(|_| drop(server.ask(&command)));
+        server.pipeline(std::iter::repeat_n(command, CALLS));
         (allocations() - before) / CALLS as f64
     };
     let [floor, check] =
