@@ -82,9 +82,11 @@ fn unloading_leaves_no_thread_and_no_memory() {
 /// Counted by jemalloc, beside a command of the server's own with the same arguments.
 #[test]
 fn a_cache_hit_allocates_nothing() {
-    // Its counts lag by several thousand, which must not show in the average.
-    const CALLS: usize = 100_000;
-    let (server, token) = (Setup::hs256().start(), token!("sid": "phone", "aud": ["a", "b"]));
+    const CALLS: usize = 20_000;
+    // A thread's cache would report its counts late. Builds differ in the variable's name.
+    let setup =
+        Setup::hs256().env("MALLOC_CONF", "tcache:false").env("JE_MALLOC_CONF", "tcache:false");
+    let (server, token) = (setup.start(), token!("sid": "phone", "aud": ["a", "b"]));
     server.await_scan();
     let allocations = || {
         let stats = server.ask("MEMORY MALLOC-STATS");
@@ -93,7 +95,7 @@ fn a_cache_hit_allocates_nothing() {
     };
     let per_call = |command: String| {
         let before = allocations();
-        server.pipeline(std::iter::repeat_n(command, CALLS));
+        (0..CALLS).for_each(|_| drop(server.ask(&command)));
         (allocations() - before) / CALLS as f64
     };
     let [floor, check] =
