@@ -20,6 +20,8 @@ pub struct Key<'a> {
     pub db: Db,
     pub name: &'a [u8],
     pub fingerprint: Fingerprint,
+    /// Unlike the fingerprint, it tells apart the keys that have one id under different hash tags.
+    pub identity: Fingerprint,
     pub kind: Kind,
     pub lacks_tag: bool,
 }
@@ -83,11 +85,11 @@ impl Counts {
             match change {
                 KeyChange::Arrived => {
                     tally.count += 1;
-                    tally.recounted.extend(self.is_recounting.then_some(key.fingerprint));
+                    tally.recounted.extend(self.is_recounting.then_some(key.identity));
                 }
                 KeyChange::Left => {
                     tally.count = tally.count.saturating_sub(1);
-                    tally.recounted.remove(&key.fingerprint);
+                    tally.recounted.remove(&key.identity);
                 }
                 KeyChange::MayHaveReplaced | KeyChange::Changed => {}
             }
@@ -105,7 +107,7 @@ impl Counts {
             return;
         }
         for tally in self.by_db.entry(key.db).or_default().tallies(key) {
-            tally.recounted.insert(key.fingerprint);
+            tally.recounted.insert(key.identity);
         }
         if key.kind == Kind::Token {
             self.list(key.db, key.name, ends);

@@ -2,7 +2,7 @@
 
 use super::state::Engine;
 use crate::capacity::Key;
-use crate::revocation::{Db, KeyChange, Kind, Topology};
+use crate::revocation::{Db, KeyChange, KeyName, Kind, Topology};
 
 impl Engine {
     /// Whether a check may read this key. The server's other keys cost no more than this.
@@ -48,10 +48,14 @@ impl Engine {
 
     pub(super) fn followed_key<'a>(&self, db: Db, name: &'a [u8]) -> Option<Key<'a>> {
         let (parts, tag) = self.naming.parse(name)?;
-        Kind::REVOKING.contains(&parts.kind).then(|| Key {
+        let parts = Some(parts).filter(|parts| Kind::REVOKING.contains(&parts.kind))?;
+        let fingerprint = self.memo.fingerprint(parts);
+        let of_whole_name = |_| self.memo.fingerprint(KeyName { id: name, ..parts });
+        Some(Key {
             kind: parts.kind,
             lacks_tag: tag.is_none() && self.naming.topology() == Topology::Cluster,
-            fingerprint: self.memo.fingerprint(parts),
+            fingerprint,
+            identity: tag.map_or(fingerprint, of_whole_name),
             db,
             name,
         })
