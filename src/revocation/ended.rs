@@ -75,7 +75,10 @@ impl Ended {
     pub(super) fn moment(&self) -> Option<Millis> {
         match *self {
             Self::Cut { ref cut, .. } => Some(cut.struck_at()),
-            Self::OtherVersion { has, current, bumped_at, .. } if has < current => bumped_at,
+            Self::OtherVersion { has, current, bumped_at, .. } if has < current => {
+                // `JWT.SETVER` records no moment, so the token may have died as soon as it was issued.
+                bumped_at.or(Some(0))
+            }
             Self::Token { at } => at,
             _ => None,
         }

@@ -54,10 +54,11 @@ impl Cutoff {
     }
 
     /// Covers all that either does. The older one goes on sparing its later logins only if the
-    /// newer one does not reach them.
-    fn and(self, newer: Self) -> Self {
+    /// newer one does not reach them. While the clock is behind its turn, nobody can tell.
+    fn and(self, newer: Self, now: Millis) -> Self {
         let spares_from = self.turn.map_or(self.before, |turn| seconds(turn / TURNS_PER_MILLI));
-        match newer.before >= spares_from.min(self.before + 1) {
+        let is_clock_behind = self.turn.is_some() && spares_from > seconds(now);
+        match is_clock_behind || newer.before >= spares_from.min(self.before + 1) {
             true => Self { before: self.before.max(newer.before), turn: newer.turn },
             false => self,
         }

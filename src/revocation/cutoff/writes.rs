@@ -37,14 +37,14 @@ pub fn revoke_all(
             (field, old.map(|old| Cutoff::read(&name, "cutoff", old.as_ref())).transpose()?)
         }
     };
-    let cutoff = old.map_or(asked, |old| old.and(asked));
+    let cutoff = old.map_or(asked, |old| old.and(asked, draft.now));
     if old == Some(cutoff) {
         return Ok(cutoff.before);
     }
 
     let mut fields = vec![(field, cutoff.render())];
     if let Some((claim, _)) = reach.claim {
-        let on_any_claim = summary.on_any_claim.map_or(cutoff, |old| old.and(cutoff));
+        let on_any_claim = summary.on_any_claim.map_or(cutoff, |old| old.and(cutoff, draft.now));
         fields.push((ANY_CLAIM.into(), on_any_claim.render()));
         if !summary.claim_names.iter().any(|known| known == claim) {
             if summary.claim_names.len() >= MAX_CLAIM_NAMES {

@@ -1,11 +1,11 @@
 //! Ending one session, or many of a subject's.
 
-use super::list::{self, INFO, LISTING, Listed, OTHERS, Others};
-use crate::base::time::Millis;
+use super::list::{self, INFO, LISTING, Listed, Listing, OTHERS, Others};
+use crate::base::time::{Millis, SECOND, seconds};
 use crate::revocation::entry::writes::{Effect, end_tokens};
 use crate::revocation::entry::{End, Value};
 use crate::revocation::verdict::{self, Judged};
-use crate::revocation::{Action, Cause, Draft, Error, Event, Keyspace, Kind, Stored, Write};
+use crate::revocation::{Action, Cause, Draft, Entry, Error, Event, Keyspace, Kind, Stored, Write};
 use crate::token::Claims;
 
 /// Returns whether it had not ended before. With `only_if_owned`, a session that is not live on
@@ -32,9 +32,16 @@ pub fn end_by_token(draft: &mut Draft<impl Keyspace>, claims: &Claims) -> Result
     let death =
         verdict::death(Judged { claims, settings: draft.settings, now: draft.now }, &stored);
     let moment = death.unwrap_or_else(|| draft.reach(claims.times.iat));
-    let began_later = stored.listing.is_some_and(|listing| listing.started() >= moment);
-    if death.is_some() && began_later && !draft.settings.unique_sessions {
-        return Ok(Effect::Nothing);
+    let later_login = stored.listing.map(Listing::started).filter(|&started| started >= moment);
+    if let Some(started) =
+        later_login.filter(|_| death.is_some() && !draft.settings.unique_sessions)
+    {
+        // The tokens of its own login still end.
+        let up_to = moment.min(started - SECOND);
+        if stored.session.and_then(Entry::issued_up_to).map(seconds) >= Some(seconds(up_to)) {
+            return Ok(Effect::Nothing);
+        }
+        return Ok(end_tokens(draft, Kind::Session, session, Value::IssuedUpTo(up_to)));
     }
     Ok(end_login(draft, claims.subject.as_deref(), session, moment))
 }
@@ -88,8 +95,7 @@ pub fn end_others(
     spared: &str,
 ) -> Result<i64, Error> {
     let (name, moment) = (draft.name(Kind::SessionList, subject), draft.reach(None));
-    let old = draft.keyspace.field(&name, OTHERS)?;
-    let old = old.map(|value| Others::read(&name, value.as_ref())).transpose()?;
+    let old = Others::of(draft, subject)?;
     let others = Others {
         moment: moment.max(old.as_ref().map_or(0, |old| old.moment)),
         moment_for_spared: old.and_then(|old| old.cut_for(Some(spared))).map(|cut| cut.up_to),

@@ -105,6 +105,12 @@ impl Others {
         parse().ok_or_else(|| Error::Damaged { name: name.into(), field: OTHERS })
     }
 
+    pub fn of(draft: &Draft<impl Keyspace>, subject: &str) -> Result<Option<Self>, Error> {
+        let name = draft.name(Kind::SessionList, subject);
+        let value = draft.keyspace.field(&name, OTHERS)?;
+        value.map(|value| Self::read(&name, value.as_ref())).transpose()
+    }
+
     pub fn render(&self) -> String {
         let earlier = self.moment_for_spared.map(|moment| moment.to_string()).unwrap_or_default();
         format!("{},{earlier},{}", self.moment, self.spared)

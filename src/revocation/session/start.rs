@@ -1,10 +1,11 @@
 //! Starting a session, and keeping it active.
 
+use super::cut_of;
 use super::end::take_off;
-use super::list::{self, INFO, Listed, Listing};
+use super::list::{self, INFO, Listed, Listing, Others};
 use crate::base::setting::words;
 use crate::base::time::{Millis, SECOND, seconds};
-use crate::revocation::cut::Login;
+use crate::revocation::cut::{Birth, Login};
 use crate::revocation::cutoff::Cutoffs;
 use crate::revocation::entry::{Value, lifetime, writes};
 use crate::revocation::subject::Record;
@@ -92,7 +93,9 @@ pub fn start(
         return refuse(LoginStatus::Revoked);
     }
     // `started` promises that a token which is signed now is valid.
-    if cutoffs.may_cover(listing.birth())
+    let signed_now = Birth { at: Some(draft.now), ..listing.birth() };
+    if cutoffs.may_cover(signed_now)
+        || (live.is_some() && is_cut_off(draft, subject, session, entry, signed_now)?)
         || (is_new_login_of_old_id && !may_start_again(draft, listed.as_ref(), entry))
     {
         return refuse(LoginStatus::Revoked);
@@ -148,6 +151,18 @@ fn listing_for(draft: &Draft<impl Keyspace>, live: Option<Listing>, options: Sta
 fn active_now(draft: &Draft<impl Keyspace>, listing: Listing) -> Listing {
     let (active, is_unique) = (draft.now.max(listing.active), draft.settings.unique_sessions);
     Listing { active, turn: draft.turn, is_unique, ..listing }
+}
+
+/// After the clock has stepped back, a live session's new token can fall under an earlier ending.
+fn is_cut_off(
+    draft: &Draft<impl Keyspace>,
+    subject: &str,
+    session: &str,
+    entry: Option<Entry>,
+    birth: Birth,
+) -> Result<bool, Error> {
+    let by_others = Others::of(draft, subject)?.and_then(|others| others.cut_for(Some(session)));
+    Ok(by_others.into_iter().chain(entry.and_then(cut_of)).any(|cut| cut.covers(birth)))
 }
 
 /// Within the second of its end, nothing would tell an id's old tokens from its new ones.
