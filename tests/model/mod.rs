@@ -1,46 +1,56 @@
-//! Seeded random histories. At every step the module must answer, publish and store as a naive
-//! model does, which has no filter and no cache and shares no code with it.
+//! Seeded random histories, on the engine with a hand-set clock and on a real server. After every
+//! step the [`properties`] must hold. They know the manual and the answers, and nothing of the code.
+//!
+//! `JWT_TEST_SEEDS=100..3000` runs other histories than the usual few.
 
-mod comparison;
 mod core;
 mod history;
-mod naive;
+mod intent;
+mod properties;
 mod real;
-mod revivals;
+mod run;
 mod step;
+mod system;
+mod watch;
 mod world;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
-use comparison::{System, compare};
+use run::run;
+use system::System;
 use world::{Clock, World};
 
-const ON_ANY_CLOCK: &str = "valid bad-signature wrong-issuer wrong-claim expired too-long-lived \
-    banned stale-version revoked reused forbidden JWTINVALID JWTLIFETIME JWTUNAVAILABLE ERR \
-    cause:token cause:session cause:replaced cause:cutoff \
-    login:started login:banned login:stale-version login:revoked login:too-many-sessions \
-    health:OK health:JWTUNAVAILABLE forget:0 forget:1 \
-    event:revoke event:end-session event:bump event:ban event:unban event:consume event:reuse \
-    event:revoke-all event:start-session event:end-others event:forget \
-    ended:none ended:session ended:subject realm:default realm:shop realm:late realm:* \
-    watched replaced pruned started-again not-owned spared-another record-kept cutoff-stayed";
+/// Few enough that the short histories of a real server reach them, however its clock runs.
+const ON_ANY_CLOCK: &str = "valid revoked stale-version cause:token cause:session login:started \
+    event:revoke event:end-session event:consume event:start-session realm:default realm:shop \
+    stayed-ended compared-with-alone";
 
-/// These need time to pass, or many steps.
-const ON_A_HAND_SET_CLOCK: &str = "not-yet-valid cause:idle cause:lifetime \
-    record-expired list-expired records-aged full-history too-many-claims";
+const ON_A_HAND_SET_CLOCK: &str = "bad-signature wrong-issuer wrong-claim expired not-yet-valid \
+    too-long-lived banned reused forbidden JWTINVALID JWTLIFETIME JWTUNAVAILABLE ERR \
+    cause:replaced cause:cutoff cause:idle cause:lifetime health:OK health:JWTUNAVAILABLE \
+    login:banned login:stale-version login:revoked login:too-many-sessions \
+    event:bump event:ban event:unban event:reuse event:revoke-all event:end-others event:forget \
+    ended:none ended:session ended:subject realm:late realm:* left-the-list dead-token-met-login";
 
-/// Every second history is an orderly one, in which revivals are watched for.
+fn chosen_seeds() -> Option<Range<u64>> {
+    let range = std::env::var("JWT_TEST_SEEDS").ok()?;
+    let (first, end) = range.split_once("..").expect("a range such as 100..3000");
+    Some(first.parse().unwrap()..end.parse().unwrap())
+}
+
+/// Every second history is an orderly one.
 #[track_caller]
-fn agrees<S: System>(
+fn holds<S: System>(
     start: fn(World) -> S,
     clock: Clock,
     is_cluster: bool,
     seeds: u64,
     steps: usize,
 ) {
-    let run =
-        |seed| compare(start(World { clock, is_cluster, is_orderly: seed % 2 == 0 }), seed, steps);
-    let reached: BTreeSet<_> = (0..seeds).flat_map(run).collect();
+    let run_one =
+        |seed| run(start(World { clock, is_cluster, is_orderly: seed % 2 == 0 }), seed, steps);
+    let reached: BTreeSet<_> = chosen_seeds().unwrap_or(0..seeds).flat_map(run_one).collect();
     let more = if clock == Clock::HandSet { ON_A_HAND_SET_CLOCK } else { "" };
     let expected = ON_ANY_CLOCK.split_whitespace().chain(more.split_whitespace());
     let missing: Vec<_> = expected.filter(|word| !reached.contains(*word)).collect();
@@ -48,28 +58,28 @@ fn agrees<S: System>(
 }
 
 #[test]
-fn the_core_agrees_on_a_hand_set_clock() {
-    agrees(core::Core::new, Clock::HandSet, false, 240, 1000);
+fn the_properties_hold_on_a_hand_set_clock() {
+    holds(core::Core::new, Clock::HandSet, false, 40, 500);
 }
 
 #[test]
-fn the_core_agrees_in_a_cluster() {
-    agrees(core::Core::new, Clock::HandSet, true, 80, 1000);
+fn the_properties_hold_in_a_cluster() {
+    holds(core::Core::new, Clock::HandSet, true, 16, 500);
 }
 
 #[test]
-fn a_real_server_agrees() {
-    agrees(real::Real::new, Clock::Real, false, 4, 1500);
+fn the_properties_hold_on_a_real_server() {
+    holds(real::Real::new, Clock::Real, false, 2, 600);
 }
 
 #[test]
-fn a_real_cluster_node_agrees() {
-    agrees(real::Real::new, Clock::Real, true, 2, 3000);
+fn the_properties_hold_on_a_real_cluster_node() {
+    holds(real::Real::new, Clock::Real, true, 2, 600);
 }
 
 #[test]
-#[should_panic(expected = "the model differs")]
-fn a_filter_that_misses_names_is_noticed() {
+#[should_panic(expected = "CHECK says valid")]
+fn a_store_that_is_deaf_to_key_events_is_caught() {
     let world = World { clock: Clock::HandSet, is_cluster: false, is_orderly: false };
-    compare(core::Core::deaf_to_key_events(world), 0, 1000);
+    run(core::Core::deaf_to_key_events(world), 0, 1000);
 }

@@ -1,11 +1,15 @@
 //! What a history consists of.
 
+use std::fmt;
 use std::rc::Rc;
 
 use serde_json::Value;
+use testkit::{json, merged};
+
+use super::world::{World, signer};
 
 /// Times are Unix seconds.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Token {
     /// In a cluster, with its hash tag.
     pub text: String,
@@ -23,6 +27,30 @@ pub struct Token {
     pub claims: Value,
 }
 
+/// Without the text, which would drown a failure's report.
+impl fmt::Debug for Token {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { issuer, id, subject, session, version, iat, exp, claims, .. } = self;
+        write!(
+            f,
+            "<{id} of {issuer}: {subject:?} {session:?} tv {version:?} {iat:?}..{exp:?} {claims}>"
+        )
+    }
+}
+
+impl Token {
+    pub fn signed(self, world: World) -> Rc<Self> {
+        let event = json!({"http://schemas.openid.net/event/backchannel-logout": {}});
+        let claims = json!({
+            "iss": self.issuer, "aud": "client", "jti": self.id, "sub": self.subject,
+            "sid": self.session, "tv": self.version, "iat": self.iat, "exp": self.exp,
+            "events": self.is_logout.then_some(event),
+        });
+        let signed = signer(self.key_file).sign(&merged(self.claims.clone(), claims).to_string());
+        Self { text: world.braced(self.subject.unwrap_or(&self.id)) + &signed, ..self }.into()
+    }
+}
+
 #[derive(Debug)]
 pub enum Step {
     Send(Command),
@@ -38,6 +66,12 @@ pub struct Command {
     pub verb: Verb,
 }
 
+impl Command {
+    pub fn new(realm: &'static str, verb: Verb) -> Self {
+        Self { realm: Some(realm), by: None, reason: None, verb }
+    }
+}
+
 #[derive(Debug)]
 pub enum Verb {
     Token(Rc<Token>, TokenVerb),
@@ -48,11 +82,11 @@ pub enum Verb {
 
 #[derive(Debug)]
 pub enum TokenVerb {
-    Check(Question),
+    Check(Vec<Demand>),
     Explain(Vec<Demand>),
     IsRevoked,
     Revoke { with_session: bool },
-    Consume(Question, Spending),
+    Consume(Vec<Demand>, Spending),
     Logout,
 }
 
@@ -71,12 +105,6 @@ pub enum SubjectVerb {
     EndOthers(String),
     History(Option<usize>),
     Forget,
-}
-
-#[derive(Debug)]
-pub struct Question {
-    pub demands: Vec<Demand>,
-    pub with_cause: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -123,10 +151,4 @@ pub enum Incident {
     Scan { keys: usize },
     Reload,
     Restart,
-}
-
-/// A published event or an audit record, with its members in one order.
-pub fn in_order(json: &str) -> String {
-    let members: std::collections::BTreeMap<String, Value> = serde_json::from_str(json).unwrap();
-    serde_json::to_string(&members).unwrap()
 }

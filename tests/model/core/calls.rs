@@ -5,13 +5,14 @@ use redis_jwt::engine::explain::explain;
 use redis_jwt::engine::write::Writer;
 use redis_jwt::engine::{Subject, TokenArgument, read};
 use redis_jwt::revocation::Error;
-use redis_jwt::revocation::writes::consume::{Attempt, Consumption, OnReuse};
-use redis_jwt::revocation::writes::cutoff::Reach;
-use redis_jwt::revocation::writes::sessions::{Listed, Login, WhenFull};
+use redis_jwt::revocation::cutoff::Reach;
+use redis_jwt::revocation::session::{Listed, Start, WhenFull};
+use redis_jwt::revocation::token::consume::{Attempt, Consumption, OnReuse};
 use redis_jwt::token::{DEFAULT_REALM, Demand, RealmChoice};
 
 use super::fake_store::FakeStore;
-use crate::model::step::{self, Command, SubjectVerb, TokenVerb, Verb, in_order};
+use crate::model::step::{self, Command, SubjectVerb, TokenVerb, Verb};
+use crate::model::system::first_word;
 
 type Caller<'a> = Writer<'a, FakeStore<'a>>;
 
@@ -34,38 +35,29 @@ pub fn answer(writer: &Caller, command: &Command) -> String {
             let claim = claim.as_ref().map(|(name, value)| (name.as_str(), *value));
             writer.revoke_all(target, realm, Reach { claim, before: *before }).map(number)
         }
-        Verb::Health => {
-            read::health(writer.engine, writer.server, command.realm).map(|()| "OK".into())
-        }
+        Verb::Health => read::health(writer.engine, writer.server, realm).map(|()| "OK".into()),
     };
-    reply.unwrap_or_else(|error| error.to_string().split(' ').next().unwrap().into())
+    reply.unwrap_or_else(|error| first_word(&error.to_string()).into())
 }
 
 fn on_token(writer: &Caller, token: TokenArgument, verb: &TokenVerb) -> Result<String, Error> {
     let &Writer { engine, server, .. } = writer;
     let admit = || engine.admission.admit(server, token);
     match verb {
-        TokenVerb::Check(question) => {
-            let demands = demands(&question.demands);
-            let decision = admit().and_then(|token| read::check(engine, server, &token, &demands));
-            verdict(decision, question.with_cause)
+        TokenVerb::Check(asked) => {
+            verdict(admit().and_then(|token| read::check(engine, server, &token, &demands(asked))))
         }
         TokenVerb::Explain(asked) => {
             let explanation = explain(engine, server, token, &demands(asked))?;
-            let decision = explanation.failure().cloned().map_or(Ok(()), Err);
-            Ok(verdict(decision, false).unwrap_or("error".into()))
+            verdict(explanation.failure().cloned().map_or(Ok(()), Err))
         }
-        TokenVerb::Consume(question, how) => {
+        TokenVerb::Consume(asked, how) => {
             let how = Consumption {
                 grace: how.grace * 1000,
                 on_reuse: OnReuse::parse(how.on_reuse).unwrap(),
                 attempt: how.attempt.map(|id| Attempt::of(id.as_bytes())),
             };
-            let demands = demands(&question.demands);
-            verdict(
-                admit().and_then(|own| writer.consume(&own, &demands, how)),
-                question.with_cause,
-            )
+            verdict(admit().and_then(|token| writer.consume(&token, &demands(asked), how)))
         }
         TokenVerb::IsRevoked => read::is_revoked(engine, server, &admit()?).map(number),
         TokenVerb::Revoke { with_session } => writer.revoke(&admit()?, *with_session).map(number),
@@ -87,8 +79,8 @@ fn on_subject(writer: &Caller, who: Subject, verb: &SubjectVerb) -> Result<Strin
         Ban(seconds) => number(writer.ban(who, millis(*seconds))?),
         IsBanned => number(read::is_banned(engine, server, who)?),
         Unban => number(writer.unban(who)?),
-        StartSession(session, own) => {
-            let reply = writer.start_session(who, session, login(*own))?;
+        StartSession(session, options) => {
+            let reply = writer.start_session(who, session, login(*options))?;
             format!("{} {} {}", reply.status.render(), reply.version, reply.replaced.join(" "))
         }
         Sessions => {
@@ -96,8 +88,7 @@ fn on_subject(writer: &Caller, who: Subject, verb: &SubjectVerb) -> Result<Strin
         }
         EndOthers(spared) => number(writer.end_others(who, spared)?),
         History(count) => {
-            let records = read::history(engine, server, who, count.unwrap_or(usize::MAX))?;
-            records.iter().map(|record| in_order(record)).collect::<Vec<_>>().join(" ")
+            read::history(engine, server, who, count.unwrap_or(usize::MAX))?.join(" ")
         }
         Forget => number(writer.forget(who)?),
     })
@@ -113,14 +104,14 @@ fn demands(asked: &[step::Demand]) -> Vec<Demand<'static>> {
     asked.iter().map(demand).collect()
 }
 
-fn login(own: step::Login) -> Login<'static> {
-    Login {
-        version: own.version,
-        max: own.max,
-        when_full: own.when_full.map(|word| WhenFull::parse(word).unwrap()).unwrap_or_default(),
-        idle: millis(own.idle),
-        lifetime: millis(own.lifetime),
-        info: own.info,
+fn login(options: step::Login) -> Start<'static> {
+    Start {
+        version: options.version,
+        max: options.max,
+        when_full: options.when_full.map(|word| WhenFull::parse(word).unwrap()).unwrap_or_default(),
+        idle: millis(options.idle),
+        lifetime: millis(options.lifetime),
+        info: options.info,
     }
 }
 
@@ -132,17 +123,17 @@ fn number(reply: impl Into<i64>) -> String {
     reply.into().to_string()
 }
 
-fn verdict(decision: Result<(), Error>, with_cause: bool) -> Result<String, Error> {
+fn verdict(decision: Result<(), Error>) -> Result<String, Error> {
     let (status, cause) = match decision {
         Ok(()) => ("valid", None),
         Err(error) => (error.verdict().ok_or_else(|| error.clone())?.0.name(), error.cause()),
     };
     let cause = cause.map_or("nil".into(), |cause| cause.render());
-    Ok(if with_cause { format!("{status} {cause}") } else { status.into() })
+    Ok(format!("{status} {cause}"))
 }
 
 fn shown(Listed { session, listing, info, .. }: &Listed) -> String {
-    let (started, active) = (listing.started, listing.active);
+    let (started, active) = (listing.started(), listing.active);
     let (ends, info) =
         (listing.ends().map_or("nil".into(), number), info.as_deref().unwrap_or("nil"));
     format!("session {session} started {started} active {active} ends {ends} info {info}")

@@ -3,18 +3,20 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use redis_jwt::engine::{Engine, Node, Store};
-use redis_jwt::index::{Db, KeyChange};
-use redis_jwt::revocation::{Entry, Error, Extent, Hash, Keys, RECORD_FIELDS, Slot, Write};
+use redis_jwt::engine::{Engine, Node};
+use redis_jwt::revocation::{
+    Db, Entry, Error, Extent, Fields, KeyChange, Keyspace, Slot, Store, Write,
+};
 use redis_jwt::token::Fetch;
-use serde_json::Value;
 
 #[derive(Default)]
 pub struct Key {
     pub text: Option<String>,
     pub fields: BTreeMap<String, String>,
-    /// Of a list or a stream, newest first.
+    /// Of a list, newest first.
     pub items: Vec<String>,
+    /// Of a stream, by the two parts of their ids.
+    pub records: BTreeMap<(i64, u64), String>,
     pub ends: Option<i64>,
 }
 
@@ -24,6 +26,7 @@ pub struct Data {
     pub selected: Cell<Db>,
     pub dbs: [RefCell<BTreeMap<String, Key>>; 2],
     pub published: RefCell<Vec<String>>,
+    pub writes: Cell<u64>,
     pub is_evicting: Cell<bool>,
     pub reports_nothing: bool,
 }
@@ -40,13 +43,19 @@ impl FakeStore<'_> {
 
     pub fn report(&self, db: Db, name: &str, change: KeyChange) {
         if !self.data.reports_nothing {
-            self.engine.index.key_changed(db, name.as_bytes(), change);
+            self.engine.key_changed(db, name.as_bytes(), change);
         }
     }
 
+    /// The module hears of a new key and of an expiry, but not of a string's new value.
     pub fn put(&self, db: Db, name: &str, key: Key) {
-        let is_new = self.data.dbs[db as usize].borrow_mut().insert(name.into(), key).is_none();
-        self.report(db, name, if is_new { KeyChange::Arrived } else { KeyChange::ExpiryChanged });
+        let expires = key.ends.is_some();
+        if self.data.dbs[db as usize].borrow_mut().insert(name.into(), key).is_none() {
+            self.report(db, name, KeyChange::Arrived);
+        }
+        if expires {
+            self.report(db, name, KeyChange::Changed);
+        }
     }
 
     pub fn take(&self, db: Db, name: &str) -> Option<Key> {
@@ -60,6 +69,7 @@ impl FakeStore<'_> {
             self.put(self.db(), name, Key::default());
         }
         change(self.keys().borrow_mut().get_mut(name).unwrap());
+        self.report(self.db(), name, KeyChange::Changed);
     }
 
     pub fn set(&self, name: &str, value: &str, ends: Option<i64>) {
@@ -70,17 +80,12 @@ impl FakeStore<'_> {
         let old = self.keys().borrow().get(name).map(|key| key.ends);
         if old.is_some_and(|old| old.or(ends).is_some()) {
             self.change(name, |key| key.ends = ends);
-            self.report(self.db(), name, KeyChange::ExpiryChanged);
         }
     }
 }
 
-impl Keys for FakeStore<'_> {
+impl Keyspace for FakeStore<'_> {
     type Text = String;
-
-    fn exists(&self, name: &str) -> bool {
-        self.keys().borrow().contains_key(name)
-    }
 
     fn entry(&self, name: &[u8]) -> Option<Entry> {
         let read = |key: &Key| Entry::read(key.text.as_deref().map(str::as_bytes), key.ends);
@@ -88,15 +93,27 @@ impl Keys for FakeStore<'_> {
     }
 
     fn extent(&self, name: &str) -> Option<Extent> {
-        let read =
-            |key: &Key| Extent { length: key.fields.len() + key.items.len(), ends: key.ends };
+        let read = |key: &Key| Extent {
+            length: key.fields.len() + key.items.len() + key.records.len(),
+            ends: key.ends,
+        };
         self.keys().borrow().get(name).map(read)
     }
 
-    fn fields(&self, name: &str, fields: &[impl AsRef<str>]) -> Hash<Vec<Option<String>>> {
-        let read =
-            |key: &Key| fields.iter().map(|own| key.fields.get(own.as_ref()).cloned()).collect();
-        self.keys().borrow().get(name).map(read).map_or(Hash::Absent, Hash::Found)
+    fn fields(
+        &self,
+        name: &str,
+        fields: &[impl AsRef<str>],
+    ) -> Result<Option<Fields<String>>, Error> {
+        let read = |key: &Key| Fields {
+            values: fields.iter().map(|field| key.fields.get(field.as_ref()).cloned()).collect(),
+            ends: key.ends,
+        };
+        Ok(self.keys().borrow().get(name).map(read))
+    }
+
+    fn field_names(&self, name: &str) -> Result<Vec<String>, Error> {
+        Ok(self.all_fields(name)?.into_iter().map(|(field, _)| field).collect())
     }
 
     fn all_fields(&self, name: &str) -> Result<Vec<(String, String)>, Error> {
@@ -113,10 +130,18 @@ impl Keys for FakeStore<'_> {
             .collect())
     }
 
-    fn record(&self, name: &str) -> Hash<[Option<String>; 3]> {
-        let read =
-            |key: &Key| Hash::Found(RECORD_FIELDS.map(|field| key.fields.get(field).cloned()));
-        self.keys().borrow().get(name).map_or(Hash::Absent, read)
+    fn records_before(
+        &self,
+        name: &str,
+        moment: i64,
+        count: usize,
+    ) -> Result<Vec<(String, String)>, Error> {
+        let keys = self.keys().borrow();
+        let records = keys.get(name).into_iter().flat_map(|key| key.records.range(..(moment, 0)));
+        Ok(records
+            .take(count)
+            .map(|((at, n), record)| (format!("{at}-{n}"), record.clone()))
+            .collect())
     }
 }
 
@@ -125,25 +150,31 @@ impl Store for FakeStore<'_> {
         self.data.selected.get()
     }
 
-    fn select(&self, db: Db) {
-        self.data.selected.set(db);
+    fn select(&self, db: Db) -> bool {
+        let exists = (db as usize) < self.data.dbs.len();
+        if exists {
+            self.data.selected.set(db);
+        }
+        exists
     }
 
     fn write(&self, write: &Write) -> Result<(), Error> {
+        self.data.writes.update(|count| count + 1);
         match write {
             Write::Set { name, value, ends } => self.set(name, value, *ends),
             Write::SetIfAbsent { name, .. } if self.exists(name) => {}
             Write::SetIfAbsent { name, value, ends } => self.set(name, value, Some(*ends)),
             Write::ExpireAt { name, ends } => self.set_expiry(name, Some(*ends)),
-            Write::Append { name, record, oldest, .. } => self.change(name, |key| {
-                let is_old =
-                    |own: &mut String| own.parse::<Value>().unwrap()["at"].as_i64() < Some(*oldest);
-                key.items.insert(0, record.clone());
-                while key.items.pop_if(is_old).is_some() {}
+            Write::Append { name, record } => self.change(name, |key| {
+                key.records.insert((self.now(), self.data.writes.get()), record.clone());
             }),
-            Write::Push { name, record } => {
-                self.change(name, |key| key.items.insert(0, record.clone()));
-            }
+            Write::DropRecords { name, first_kept } => self.change(name, |key| {
+                let (at, n) = first_kept.split_once('-').unwrap();
+                key.records = key.records.split_off(&(at.parse().unwrap(), n.parse().unwrap()));
+            }),
+            Write::Push { name, records } => self.change(name, |key| {
+                key.items.splice(..0, records.iter().rev().cloned());
+            }),
             Write::Trim { name, length } => self.change(name, |key| key.items.truncate(*length)),
             Write::Persist { name } => self.set_expiry(name, None),
             Write::Delete { name } => drop(self.take(self.db(), str::from_utf8(name).unwrap())),
@@ -151,7 +182,7 @@ impl Store for FakeStore<'_> {
                 self.change(name, |key| key.fields.extend(fields.iter().cloned()));
             }
             Write::DeleteFields { name, fields } => {
-                self.change(name, |key| key.fields.retain(|own, _| !fields.contains(own)));
+                self.change(name, |key| key.fields.retain(|field, _| !fields.contains(field)));
                 if self.keys().borrow()[name].fields.is_empty() {
                     self.take(self.db(), name);
                 }

@@ -9,14 +9,13 @@ use fake_store::{Data, FakeStore};
 use redis_jwt::base::garbage::Garbage;
 use redis_jwt::base::setting::{Group, Input};
 use redis_jwt::engine::write::Writer;
-use redis_jwt::engine::{Engine, Note, ServerSettings, Store, work_on_entries};
-use redis_jwt::index::{Db, KeyChange, ScanOrder};
+use redis_jwt::engine::{Engine, Note, ScanOrder, ServerSettings, trim_audit, work_on_entries};
 use redis_jwt::keys::{KeySet, Origin};
-use redis_jwt::revocation::Topology;
+use redis_jwt::revocation::{Db, KeyChange, Store, Topology};
 use redis_jwt::token::{DEFAULT_REALM, Realm, RealmSettings, Realms};
 
-use super::comparison::System;
-use super::step::{Command, Incident, in_order};
+use super::step::{Command, Incident};
+use super::system::System;
 use super::world::{REALMS_FILES, World, realms_in, signer};
 
 pub struct Core {
@@ -88,6 +87,11 @@ impl Core {
         core
     }
 
+    pub fn start_afresh_at(&mut self, now: i64) {
+        self.happen(&Incident::FlushDb);
+        self.data.now.set(now);
+    }
+
     fn store(&self) -> FakeStore<'_> {
         FakeStore { data: &self.data, engine: &self.engine }
     }
@@ -105,20 +109,22 @@ impl Core {
 
     /// Returns whether there was anything to do.
     fn scan_one_key(&mut self) -> bool {
-        let (index, now) = (&self.engine.index, self.data.now.get());
-        match index.scan_order(|| now, |wanted| wanted) {
-            ScanOrder::Rest => return work_on_entries(&self.engine, &self.store()),
+        let (engine, now) = (&self.engine, self.data.now.get());
+        match engine.scan_order(|| now, |wanted| wanted) {
+            ScanOrder::Rest => {
+                return work_on_entries(engine, &self.store()) || trim_audit(engine, &self.store());
+            }
             ScanOrder::Start => self.cursor = Default::default(),
             ScanOrder::Continue => {}
         }
         let (db, last) = self.cursor.clone();
         let Some(keys) = self.data.dbs.get(db as usize) else {
-            index.finish_scan(now);
+            engine.finish_scan(now);
             return true;
         };
         self.cursor = match keys.borrow().iter().find(|(name, _)| **name > last) {
             Some((name, key)) => {
-                index.scanned(db, name.as_bytes(), key.ends);
+                engine.scanned(db, name.as_bytes(), key.ends);
                 (db, name.clone())
             }
             None => (db + 1, String::new()),
@@ -136,13 +142,13 @@ impl System for Core {
         self.data.now.get()
     }
 
-    fn send(&mut self, command: &Command) -> String {
+    fn send(&self, command: &Command) -> String {
         let note = Note { by: command.by, reason: command.reason };
         calls::answer(&Writer { engine: &self.engine, server: &self.store(), note }, command)
     }
 
     fn happen(&mut self, incident: &Incident) {
-        let (store, index) = (self.store(), &self.engine.index);
+        let (store, engine) = (self.store(), &self.engine);
         let (db, other) = (store.db(), 1 - store.db());
         match incident {
             Incident::Set { name, ends } => store.set(name, "foreign", *ends),
@@ -162,14 +168,14 @@ impl System for Core {
                     store.put(other, name, key);
                 }
             }
-            Incident::SelectOtherDb => store.select(other),
+            Incident::SelectOtherDb => assert!(store.select(other)),
             Incident::SwapDbs => {
                 self.data.dbs[0].swap(&self.data.dbs[1]);
-                index.swapped(0, 1);
+                engine.swapped(0, 1);
             }
             Incident::FlushDb => {
                 store.keys().take();
-                index.flushed(Some(db));
+                engine.flushed(Some(db));
             }
             Incident::Wait { millis } => self.wait(*millis),
             Incident::EvictingPolicy(is_on) => self.data.is_evicting.set(*is_on),
@@ -185,21 +191,21 @@ impl System for Core {
             Incident::Reload => {
                 self.engine.configure(self.settings.server.clone(), self.settings.realms())
             }
-            Incident::Rebuild => index.request_scan(),
+            Incident::Rebuild => engine.request_scan(),
             Incident::Scan { keys } => drop((0..*keys).all(|_| self.scan_one_key())),
             Incident::Restart => self.engine = self.settings.start(),
         }
     }
 
-    fn published(&mut self) -> Vec<String> {
-        self.data.published.take().iter().map(|event| in_order(event)).collect()
+    fn published(&mut self) -> Vec<serde_json::Value> {
+        self.data.published.take().iter().map(|event| event.parse().unwrap()).collect()
     }
 
-    fn stream(&mut self, name: &str) -> Option<(usize, String)> {
-        self.store().keys().borrow().get(name).map(|key| (key.items.len(), in_order(&key.items[0])))
+    fn data_stamp(&self) -> String {
+        self.data.writes.get().to_string()
     }
 
-    fn keys(&mut self) -> Vec<String> {
+    fn keys(&self) -> Vec<String> {
         self.store().keys().borrow().keys().cloned().collect()
     }
 
@@ -208,6 +214,6 @@ impl System for Core {
         while self.scan_one_key() {}
         self.data.now.update(|now| now + 86_400_000);
         while self.scan_one_key() {}
-        self.engine.index.entries()
+        self.engine.entries()
     }
 }

@@ -5,12 +5,10 @@ use std::rc::Rc;
 
 use super::scenes::Cue;
 use super::{History, SUBJECTS};
-use crate::model::naive::Model;
-use crate::model::step::{
-    Command, Demand, Login, Question, Spending, SubjectVerb, Token, TokenVerb, Verb,
-};
+use crate::model::step::{Command, Demand, Login, Spending, SubjectVerb, Token, TokenVerb, Verb};
+use crate::model::system::System;
 
-const DEMANDS: [Demand; 9] = [
+pub const DEMANDS: [Demand; 9] = [
     Demand::Scope("read"),
     Demand::Scope("write"),
     Demand::AnyOf("tenant", &["acme", "other"]),
@@ -31,16 +29,18 @@ const CUTOFF_CLAIMS: [(&str, &str); 4] = [
 
 impl History {
     /// `None` if the cue is for no command.
-    pub(super) fn command(&mut self, cue: Cue, model: &Model) -> Option<Command> {
-        let (realm, verb) = if let Some((token, verb)) = self.on_token(cue, model) {
+    pub(super) fn command(&mut self, cue: Cue, system: &dyn System) -> Option<Command> {
+        let (realm, verb) = if let Some((token, verb)) = self.on_token(cue, system) {
             let realm = self.dice.weighted(&[(20, token.issuer), (4, "*"), (1, self.realm)]);
             (realm, Verb::Token(token, verb))
-        } else if let Some(verb) = self.on_subject(cue, model) {
+        } else if let Some(verb) = self.on_subject(cue, system) {
             (self.realm, Verb::Subject(self.subject, verb))
         } else {
             match cue {
                 Cue::Health => (self.dice.pick(&["*", self.realm]), Verb::Health),
-                Cue::RevokeAll => (self.dice.mostly(self.realm).unwrap_or("*"), self.cutoff(model)),
+                Cue::RevokeAll => {
+                    (self.dice.mostly(self.realm).unwrap_or("*"), self.cutoff(system))
+                }
                 Cue::RevokeByNewClaim => {
                     let claim = Some((format!("claim-{}", self.steps), "any"));
                     (self.realm, Verb::RevokeAll { target: self.target(), claim, before: None })
@@ -58,34 +58,35 @@ impl History {
         })
     }
 
-    fn on_token(&mut self, cue: Cue, model: &Model) -> Option<(Rc<Token>, TokenVerb)> {
+    fn on_token(&mut self, cue: Cue, system: &dyn System) -> Option<(Rc<Token>, TokenVerb)> {
         let token = match cue {
-            Cue::Sign => self.usual_token(model),
-            Cue::SignOddly => self.odd_token(model),
+            Cue::Sign => self.usual_token(system),
+            Cue::SignOddly => self.odd_token(system),
             Cue::SignElsewhere => {
                 let next = self.any_session();
                 self.previous_session = replace(&mut self.session, next);
-                self.usual_token(model)
+                self.usual_token(system)
             }
             Cue::SignAsBefore => {
                 swap(&mut self.session, &mut self.previous_session);
-                self.usual_token(model)
+                self.usual_token(system)
             }
             Cue::Logout if self.dice.one_in(2) => {
-                let token = Token { is_logout: true, ..self.odd_token(model) };
+                let token = Token { is_logout: true, ..self.odd_token(system) };
                 return Some((self.sign(token), TokenVerb::Logout));
             }
             _ => return self.on_recent_token(cue).map(|verb| (self.recent_token(), verb)),
         };
-        Some((self.sign(token), TokenVerb::Check(self.question())))
+        Some((self.sign(token), TokenVerb::Check(self.demands())))
     }
 
     fn on_recent_token(&mut self, cue: Cue) -> Option<TokenVerb> {
         Some(match cue {
-            Cue::Check => TokenVerb::Check(self.question()),
-            Cue::Explain => TokenVerb::Explain(self.question().demands),
+            Cue::Check => TokenVerb::Check(self.demands()),
+            Cue::Explain => TokenVerb::Explain(self.demands()),
             Cue::IsRevoked => TokenVerb::IsRevoked,
             Cue::Revoke => TokenVerb::Revoke { with_session: self.dice.one_in(3) },
+            Cue::RevokeWithSession => TokenVerb::Revoke { with_session: true },
             Cue::Logout => TokenVerb::Logout,
             Cue::Consume => {
                 let spending = Spending {
@@ -93,20 +94,20 @@ impl History {
                     on_reuse: self.dice.pick(&["NONE", "SESSION", "SUBJECT"]),
                     attempt: self.dice.pick(&[None, Some("a"), Some("b")]),
                 };
-                TokenVerb::Consume(self.question(), spending)
+                TokenVerb::Consume(self.demands(), spending)
             }
             _ => return None,
         })
     }
 
-    fn question(&mut self) -> Question {
+    fn demands(&mut self) -> Vec<Demand> {
         let count = self.dice.pick(&[0, 0, 0, 0, 0, 1, 1, 2]);
-        let demands = (0..count).map(|_| self.dice.pick(&DEMANDS)).collect();
-        Question { demands, with_cause: !self.dice.one_in(4) }
+        (0..count).map(|_| self.dice.pick(&DEMANDS)).collect()
     }
 
-    fn on_subject(&mut self, cue: Cue, model: &Model) -> Option<SubjectVerb> {
-        let (session, version) = (self.session.clone(), model.version_of(self.realm, self.subject));
+    fn on_subject(&mut self, cue: Cue, system: &dyn System) -> Option<SubjectVerb> {
+        let (session, version) =
+            (self.session.clone(), system.version_of(self.realm, self.subject));
         Some(match cue {
             Cue::RevokeId => {
                 let token = self.recent_token();
@@ -128,6 +129,10 @@ impl History {
                 let (idle, lifetime) =
                     self.dice.pick(&[(brief, None), (None, brief), (brief, brief)]);
                 SubjectVerb::StartSession(session, Login { idle, lifetime, ..self.login(version) })
+            }
+            Cue::StartAlone => {
+                let (max, when_full) = (Some(1), Some("REJECT"));
+                SubjectVerb::StartSession(session, Login { max, when_full, ..self.login(version) })
             }
             Cue::Sessions => SubjectVerb::Sessions,
             Cue::EndOthers => SubjectVerb::EndOthers(session),
@@ -151,7 +156,7 @@ impl History {
         }
     }
 
-    fn cutoff(&mut self, model: &Model) -> Verb {
+    fn cutoff(&mut self, system: &dyn System) -> Verb {
         let offset = self.dice.either(
             &[None, None, None, Some(-1), Some(-10), Some(-100), Some(60), Some(66), Some(81)],
             &[None, None, Some(-1000), Some(1000), Some(9000)],
@@ -161,7 +166,7 @@ impl History {
         Verb::RevokeAll {
             target: if self.dice.one_in(12) { wrong_target.into() } else { self.target() },
             claim: claim.map(|(name, value)| (name.into(), value)),
-            before: offset.map(|offset| model.now / 1000 + offset),
+            before: offset.map(|offset| system.now() / 1000 + offset),
         }
     }
 

@@ -9,12 +9,13 @@ mod tokens;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+pub use commands::DEMANDS;
 use dice::Dice;
 use fastrand::Rng;
 use scenes::{COMMANDS, Cue, SCENES};
 
-use super::naive::Model;
 use super::step::{Incident, Step, Token};
+use super::system::System;
 use super::world::World;
 
 /// The last hashes to slot 0, which keeps the audit record of a cluster's cutoff.
@@ -59,13 +60,13 @@ impl History {
         }
     }
 
-    /// The model tells the time, and what an application would know: the version to sign with.
-    pub fn next(&mut self, model: &Model) -> Step {
+    /// The system tells the time, and what an application would know: the version to sign with.
+    pub fn next(&mut self, system: &dyn System) -> Step {
         if let Some(incident) = self.opening.pop() {
             return Step::Happen(incident);
         }
         self.steps += 1;
-        self.latest_time = self.latest_time.max(model.now);
+        self.latest_time = self.latest_time.max(system.now());
         loop {
             let cue = match self.scene.pop_front() {
                 Some(Cue::Anything) => self.dice.weighted(COMMANDS),
@@ -75,13 +76,18 @@ impl History {
                     continue;
                 }
             };
-            if let Some(command) = self.command(cue, model) {
+            if let Some(command) = self.command(cue, system) {
                 return Step::Send(command);
             }
-            if let Some(incident) = self.incident(cue, model) {
+            if let Some(incident) = self.incident(cue, system) {
                 return Step::Happen(incident);
             }
         }
+    }
+
+    /// The realm and the subject that the current scene is about.
+    pub fn focus(&self) -> (&'static str, &'static str) {
+        (self.realm, self.subject)
     }
 
     fn begin_scene(&mut self) {

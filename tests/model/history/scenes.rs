@@ -16,6 +16,7 @@ pub enum Cue {
     Explain,
     IsRevoked,
     Revoke,
+    RevokeWithSession,
     Consume,
     Logout,
     RevokeId,
@@ -31,6 +32,8 @@ pub enum Cue {
     Start,
     /// With an `IDLE` or a `LIFETIME` that is over after `TimeOut`.
     StartBriefly,
+    /// With `MAX 1 WHENFULL REJECT`.
+    StartAlone,
     Sessions,
     EndOthers,
     History,
@@ -57,9 +60,9 @@ pub enum Cue {
 pub const COMMANDS: &[(u32, Cue)] = &[
     (8, Sign),
     (6, SignOddly),
-    (30, Check),
-    (3, Explain),
-    (4, IsRevoked),
+    (6, Check),
+    (1, Explain),
+    (1, IsRevoked),
     (3, Revoke),
     (10, Consume),
     (2, Logout),
@@ -73,7 +76,7 @@ pub const COMMANDS: &[(u32, Cue)] = &[
     (4, Unban),
     (1, RevokeAll),
     (10, Start),
-    (4, Sessions),
+    (1, Sessions),
     (1, EndOthers),
     (2, History),
     (1, Forget),
@@ -82,7 +85,7 @@ pub const COMMANDS: &[(u32, Cue)] = &[
 
 /// With their weights. All cues of a scene are about one subject in one realm.
 pub const SCENES: &[(u32, &[Cue])] = &[
-    (3000, &[Anything]),
+    (1800, &[Anything]),
     (600, &[ForeignWrite]),
     (800, &[Disturbance]),
     (5, &[CatchUp, Restart]),
@@ -113,13 +116,30 @@ pub const SCENES: &[(u32, &[Cue])] = &[
     (50, &[SignOddly, RevokeId, Check]),
     (10, &[Keyless(true), Health, RevokeAll, Anything, Health, Keyless(false)]),
     (10, &[Evicting(true), Health, Anything, Anything, Start, Evicting(false)]),
-    // The limits: 16 claim names, and 100 records.
+    // A login follows an ending at once, and the ending is repeated.
+    (30, &[Sign, RevokeAll, Start, Pause, RevokeAll, Start, Pause, RevokeAll]),
+    (15, &[Sign, EndOthers, SignElsewhere, Start, SignAsBefore, EndOthers]),
+    // The only place on the list is taken by a session that may have ended.
+    (15, &[Start, Pause, SetVersion, SignElsewhere, StartAlone]),
+    (25, &[Start, Pause, RevokeAll, Pause, SignElsewhere, StartAlone]),
+    // Somebody finds a dead token, whose session id a later login has.
+    (
+        15,
+        &[
+            Start,
+            Sign,
+            EndSession,
+            TimeOut,
+            Start,
+            RevokeWithSession,
+            Pause,
+            RevokeWithSession,
+            Check,
+        ],
+    ),
+    (30, &[Sign, Sign, Anything, TimeOut, Start, RevokeWithSession, Check]),
+    (15, &[Sign, SetVersion, TimeOut, Start, RevokeWithSession, Check]),
+    (15, &[Sign, SignOddly, Revoke, TimeOut, Start, RevokeWithSession, Check]),
+    // A realm takes cutoffs on 16 claim names.
     (1, &[RevokeByNewClaim; 17]),
-    (1, &BUMPS_AND_HISTORY),
 ];
-
-const BUMPS_AND_HISTORY: [Cue; 104] = {
-    let mut cues = [Bump; 104];
-    (cues[102], cues[103]) = (History, History);
-    cues
-};

@@ -6,14 +6,14 @@ use serde_json::Value;
 use testkit::{json, merged};
 
 use super::History;
-use crate::model::naive::Model;
 use crate::model::step::Token;
-use crate::model::world::{KEY_FILES, signer};
+use crate::model::system::System;
+use crate::model::world::KEY_FILES;
 
 impl History {
     /// Some last as long as any token can: from a clock that is a minute ahead, and for `max-ttl`.
-    pub(super) fn usual_token(&mut self, model: &Model) -> Token {
-        let (now, version) = (model.now / 1000, model.version_of(self.realm, self.subject));
+    pub(super) fn usual_token(&mut self, system: &dyn System) -> Token {
+        let (now, version) = (system.now() / 1000, system.version_of(self.realm, self.subject));
         Token {
             text: String::new(),
             key_file: KEY_FILES[0],
@@ -29,8 +29,8 @@ impl History {
         }
     }
 
-    pub(super) fn odd_token(&mut self, model: &Model) -> Token {
-        let (usual, dice, now) = (self.usual_token(model), &mut self.dice, model.now / 1000);
+    pub(super) fn odd_token(&mut self, system: &dyn System) -> Token {
+        let (usual, dice, now) = (self.usual_token(system), &mut self.dice, system.now() / 1000);
         let iat = dice.either(&[0, 0, 1, -1, -70, 30, 70, 900], &[-20_000, -100, 3600, 3600]);
         let exp = dice.either(&[-10, 5, 40, 200, 200, 2000], &[-20_000, 9000, 9000, 9_000_000]);
         Token {
@@ -46,15 +46,7 @@ impl History {
     }
 
     pub(super) fn sign(&mut self, token: Token) -> Rc<Token> {
-        let event = json!({"http://schemas.openid.net/event/backchannel-logout": {}});
-        let claims = json!({
-            "iss": token.issuer, "aud": "client", "jti": token.id, "sub": token.subject,
-            "sid": token.session, "tv": token.version, "iat": token.iat, "exp": token.exp,
-            "events": token.is_logout.then_some(event),
-        });
-        let signed = signer(token.key_file).sign(&merged(token.claims.clone(), claims).to_string());
-        let text = self.world.braced(token.subject.unwrap_or(&token.id)) + &signed;
-        self.tokens.insert(0, Token { text, ..token }.into());
+        self.tokens.insert(0, token.signed(self.world));
         self.tokens.truncate(8);
         self.tokens[0].clone()
     }

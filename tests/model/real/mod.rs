@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use testkit::*;
 use wire::option;
 
-use super::comparison::System;
-use super::step::{Command, Incident, Verb, in_order};
+use super::step::{Command, Incident};
+use super::system::System;
 use super::world::{KEY_FILES, REALMS_FILES, World, realms_in, signer};
 
 pub struct Real {
@@ -53,13 +53,8 @@ impl System for Real {
         now_millis()
     }
 
-    fn send(&mut self, command: &Command) -> String {
-        let reply = self.server.value(&wire::line(command));
-        // A login in a cutoff's millisecond is dated to the next, which reorders the list by chance.
-        if matches!(command.verb, Verb::RevokeAll { .. }) {
-            std::thread::sleep(std::time::Duration::from_millis(2));
-        }
-        wire::words(command, reply)
+    fn send(&self, command: &Command) -> String {
+        wire::words(command, self.server.value(&wire::line(command)))
     }
 
     fn happen(&mut self, incident: &Incident) {
@@ -108,19 +103,17 @@ impl System for Real {
     }
 
     /// The answer to a `PING` comes behind all that was published before it.
-    fn published(&mut self) -> Vec<String> {
+    fn published(&mut self) -> Vec<serde_json::Value> {
         self.subscriber.send(["PING"]);
         let next = || self.subscriber.receive().into_sequence().unwrap().get(2).map(shown);
-        std::iter::from_fn(next).map(|event| in_order(&event)).collect()
+        std::iter::from_fn(next).map(|event| event.parse().unwrap()).collect()
     }
 
-    fn stream(&mut self, name: &str) -> Option<(usize, String)> {
-        let newest = ask!(self.server, "XREVRANGE {name} + - COUNT 1");
-        let (_, record) = newest.split_once(" event ")?;
-        Some((self.server.number(&format!("XLEN {name}")) as usize, in_order(record)))
+    fn data_stamp(&self) -> String {
+        self.server.ask("DEBUG DIGEST")
     }
 
-    fn keys(&mut self) -> Vec<String> {
+    fn keys(&self) -> Vec<String> {
         self.server.keys()
     }
 

@@ -5,7 +5,8 @@ use std::fmt::Display;
 use redis::Value;
 use testkit::{pairs, shown};
 
-use crate::model::step::{Command, Demand, Question, SubjectVerb, TokenVerb, Verb, in_order};
+use crate::model::step::{Command, Demand, SubjectVerb, TokenVerb, Verb};
+use crate::model::system::first_word;
 
 pub fn option(keyword: &str, value: Option<impl Display>) -> String {
     value.map(|value| format!(" {keyword} {value}")).unwrap_or_default()
@@ -31,16 +32,15 @@ pub fn line(command: &Command) -> String {
 }
 
 fn on_token(token: &str, verb: &TokenVerb, note: &str) -> String {
-    let asked = |own: &Question| demands(&own.demands) + &flag("WITHCAUSE", own.with_cause);
     match verb {
-        TokenVerb::Check(question) => format!("CHECK {token}{}", asked(question)),
-        TokenVerb::Explain(own) => format!("EXPLAIN {token}{}", demands(own)),
+        TokenVerb::Check(asked) => format!("CHECK {token}{} WITHCAUSE", demands(asked)),
+        TokenVerb::Explain(asked) => format!("EXPLAIN {token}{}", demands(asked)),
         TokenVerb::IsRevoked => format!("ISREVOKED {token}"),
         TokenVerb::Revoke { with_session } => {
             format!("REVOKE {token}{}{note}", flag("SESSION", *with_session))
         }
-        TokenVerb::Consume(question, how) => {
-            let options = option("ATTEMPT", how.attempt) + &asked(question);
+        TokenVerb::Consume(asked, how) => {
+            let options = option("ATTEMPT", how.attempt) + &demands(asked) + " WITHCAUSE";
             format!("CONSUME {token} GRACE {} ONREUSE {}{options}{note}", how.grace, how.on_reuse)
         }
         TokenVerb::Logout => format!("LOGOUT {token}{note}"),
@@ -93,13 +93,14 @@ fn on_subject(subject: &str, verb: &SubjectVerb, note: &str) -> String {
 pub fn words(command: &Command, reply: Value) -> String {
     match (&command.verb, reply) {
         (_, Value::ServerError(error)) => error.code().into(),
-        (Verb::Token(_, TokenVerb::Explain(_)), map) => shown(&pairs(&map)["status"]),
+        (Verb::Token(_, TokenVerb::Explain(_)), map) => {
+            let [status, detail, cause] =
+                ["status", "detail", "cause"].map(|name| shown(&pairs(&map)[name]));
+            if status == "error" { first_word(&detail).into() } else { format!("{status} {cause}") }
+        }
         (Verb::Token(..), Value::Array(mut verdict)) => {
             verdict.remove(1);
             shown(&Value::Array(verdict))
-        }
-        (Verb::Subject(_, SubjectVerb::History(_)), Value::Array(records)) => {
-            records.iter().map(|record| in_order(&shown(record))).collect::<Vec<_>>().join(" ")
         }
         (_, reply) => shown(&reply),
     }
