@@ -32,7 +32,10 @@ pub fn an_ending_does_no_less_than_it_would_alone(seen: &Seen, watch: &Watch) ->
     use SubjectVerb::{Ban, Bump, EndOthers, EndSession, Forget, RevokeId};
     let Some(command) = seen.command().filter(|_| !is_error(&seen.answer)) else { return Ok(()) };
     let is_ending = match &command.verb {
-        Verb::RevokeAll { .. } => true,
+        // Where the clock steps back, a past BEFORE does not say which logins came after it.
+        Verb::RevokeAll { before, .. } => {
+            seen.system.world().is_orderly || before.is_none_or(|at| at >= seen.sent_at / 1000)
+        }
         Verb::Subject(_, verb) => matches!(
             verb,
             RevokeId { .. } | EndSession { .. } | Bump | Ban(_) | EndOthers(_) | Forget

@@ -50,7 +50,12 @@ pub fn a_started_session_is_listed_and_its_token_is_valid(seen: &Seen, _: &Watch
     let version = seen.answer.split(' ').nth(1).and_then(|version| version.parse().ok());
     ensure!(version == token.version, "the login was told another version than GETVER's");
     let verdict = seen.system.ask(&token, TokenVerb::Check(Vec::new()));
-    ensure!(is_valid_but_for_its_key(&verdict), "after started, a new token is {verdict}");
+    // A bump can be dated ahead by all that clocks may differ, and a step back comes on top of that.
+    let is_excused = seen.is_clock_behind && first_word(&verdict) == "stale-version";
+    ensure!(
+        is_excused || is_valid_but_for_its_key(&verdict),
+        "after started, a new token is {verdict}"
+    );
     ensure!(seen.is_listed(session), "after started, the session is not listed");
     Ok(())
 }
@@ -85,7 +90,12 @@ pub fn a_listed_session_has_valid_tokens(seen: &Seen, _: &Watch) -> Outcome {
     for session in seen.sessions_after.iter().filter(|_| may_have_changed && !seen.is_clock_behind)
     {
         let verdict = plain_verdict(seen, &session.id);
-        ensure!(is_valid_but_for_its_key(&verdict), "a new token of {session:?} is {verdict}");
+        // A ban that was moved here by hand has ended no session.
+        let is_excused = !seen.system.world().is_orderly && first_word(&verdict) == "banned";
+        ensure!(
+            is_excused || is_valid_but_for_its_key(&verdict),
+            "a new token of {session:?} is {verdict}"
+        );
     }
     Ok(())
 }
