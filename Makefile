@@ -79,7 +79,7 @@ install:
 	test -f $(PROGRAM) || $(MAKE) program
 	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' $(PROGRAM)
 	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/lib/redis/modules' $(MODULE)
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/redis-jwt' redis.conf.example LICENSE-*
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/redis-jwt' CHANGELOG.md redis.conf.example LICENSE-*
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/redis-jwt/gateways' examples/gateways/*
 
 clients/node/node_modules: clients/node/package-lock.json
