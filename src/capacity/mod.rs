@@ -23,6 +23,7 @@ pub struct Key<'a> {
     /// Unlike the fingerprint, it tells apart the keys that have one id under different hash tags.
     pub identity: Fingerprint,
     pub kind: Kind,
+    pub realm: &'a [u8],
     pub lacks_tag: bool,
 }
 
@@ -41,17 +42,26 @@ struct Tally {
     recounted: BTreeSet<Fingerprint>,
 }
 
+impl Tally {
+    /// Before the first recount has ended, keys from before the module's load are not in `count`.
+    fn at_least(&self) -> usize {
+        self.count.max(self.recounted.len())
+    }
+}
+
 #[derive(Default)]
 pub struct DbCounts {
     entries: Tally,
+    /// The keys of all other kinds.
+    others: Tally,
     untagged: Tally,
     expiries: Expiries,
 }
 
 impl DbCounts {
     fn tallies(&mut self, key: Key) -> impl Iterator<Item = &mut Tally> {
-        let entries = (key.kind == Kind::Token).then_some(&mut self.entries);
-        entries.into_iter().chain(key.lacks_tag.then_some(&mut self.untagged))
+        let of_kind = if key.kind == Kind::Token { &mut self.entries } else { &mut self.others };
+        [of_kind].into_iter().chain(key.lacks_tag.then_some(&mut self.untagged))
     }
 }
 
@@ -76,7 +86,13 @@ impl Counts {
 
     /// Keys that came into a cluster under a single server's names.
     pub fn untagged(&self) -> usize {
-        self.by_db.values().map(|db| db.untagged.count.max(db.untagged.recounted.len())).sum()
+        self.by_db.values().map(|db| db.untagged.at_least()).sum()
+    }
+
+    pub fn dbs_with_revocations(&self) -> impl Iterator<Item = Db> {
+        let holds_any =
+            |counts: &DbCounts| counts.entries.at_least() + counts.others.at_least() > 0;
+        self.by_db.iter().filter(move |(_, counts)| holds_any(counts)).map(|(db, _)| *db)
     }
 
     pub fn key_changed(&mut self, key: Key, change: KeyChange) {
@@ -147,7 +163,7 @@ impl Counts {
         };
         self.by_db
             .values_mut()
-            .flat_map(|db| [end(&mut db.entries), end(&mut db.untagged)])
+            .flat_map(|db| [end(&mut db.entries), end(&mut db.others), end(&mut db.untagged)])
             .collect()
     }
 

@@ -39,6 +39,7 @@ impl Command for Reload {
 
     fn run(call: &Call, _: &Arguments) -> Result<(), Error> {
         call.module.configuration.reload(call.engine).map_err(Error::Input)?;
+        call.module.attend_to_ledgers(call.context);
         call.reply_ok()
     }
 }

@@ -37,6 +37,7 @@ pub(super) struct Arguments<'a> {
     pub expiry: Option<Millis>,
     pub consumption: Consumption,
     pub with_cause: bool,
+    pub never_waits: bool,
     pub only_if_owned: bool,
     pub reach: Reach<'a>,
     pub start: Start<'a>,
@@ -134,6 +135,7 @@ impl<'a> Arguments<'a> {
             }
             Keyword::OnReuse => self.consumption.on_reuse = choice("ONREUSE", next()?)?,
             Keyword::WithCause => self.with_cause = true,
+            Keyword::NoWait => self.never_waits = true,
             Keyword::Owned => self.only_if_owned = true,
             Keyword::OneClaim => {
                 let name = self.name("CLAIM's name", next()?)?;

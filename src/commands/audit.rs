@@ -37,10 +37,10 @@ impl Command for Forget {
         summary: c"Ends all of a subject's tokens, and erases what is stored on it.",
         effect: Effect::Writes,
         operands: &[Operand::Subject],
-        options: &[Keyword::By, Keyword::Reason, Keyword::Realm],
+        options: &[Keyword::NoWait, Keyword::By, Keyword::Reason, Keyword::Realm],
     };
 
     fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
-        call.reply_number(call.writer(arguments).forget(arguments.subject()?)?)
+        call.reply_confirmed(arguments, call.writer(arguments).forget(arguments.subject()?)?)
     }
 }

@@ -9,7 +9,7 @@ use super::arguments::Arguments;
 use super::definition::{Definition, Effect};
 use crate::engine::write::Writer;
 use crate::engine::{Admitted, Counter, Engine};
-use crate::host::{Args, Context, Handler};
+use crate::host::{Args, Context, Handler, Resume};
 use crate::module::{Jwt, RealServer};
 use crate::revocation::Error;
 
@@ -83,11 +83,13 @@ impl<C: Command> Registered<C> {
 }
 
 impl<C: Command> Handler for Registered<C> {
-    type Module = Jwt;
-
     fn handle(module: &Jwt, context: &Context, words: Args) {
         Self::run(module, context, words, None);
     }
+}
+
+impl<C: Command> Resume for Registered<C> {
+    type Module = Jwt;
 
     fn resume(module: &Jwt, context: &Context, words: Args, result: Box<dyn Any + Send>) {
         Self::run(module, context, words, Some(result));

@@ -61,6 +61,7 @@ pub(super) enum Keyword {
     Lifetime,
     Info,
     Count,
+    NoWait,
     By,
     Reason,
 }
@@ -131,6 +132,7 @@ impl Keyword {
             Self::Lifetime => option(c"LIFETIME", c"seconds", ArgKind::Integer),
             Self::Info => option(c"INFO", c"text", ArgKind::Text),
             Self::Count => option(c"COUNT", c"records", ArgKind::Integer),
+            Self::NoWait => option(c"NOWAIT", c"nowait", ArgKind::Flag),
             Self::By => option(c"BY", c"text", ArgKind::Text),
             Self::Reason => option(c"REASON", c"text", ArgKind::Text),
             Self::OnReuse => option(c"ONREUSE", c"action", ArgKind::OneOf(ON_REUSE)),

@@ -7,6 +7,7 @@ mod arguments;
 mod audit;
 mod call;
 mod check;
+mod confirm;
 mod definition;
 mod explain;
 mod offload;
@@ -31,6 +32,7 @@ pub fn register(registrar: &Registrar<Jwt>) -> Result<(), String> {
         add::<revoke::EndSession>,
         add::<revoke::Logout>,
         add::<revoke::RevokeAll>,
+        add::<revoke::Adopt>,
         add::<sessions::StartSession>,
         add::<sessions::Sessions>,
         add::<sessions::EndOthers>,

@@ -1,4 +1,5 @@
-//! The commands that revoke a token, a session, or all tokens up to a moment.
+//! The commands that revoke a token, a session, or all tokens up to a moment, and the one that
+//! accepts a loss.
 
 use std::ffi::CStr;
 
@@ -15,12 +16,15 @@ impl Command for Revoke {
         summary: c"Revokes a token, and optionally its session.",
         effect: Effect::Grows,
         operands: &[Operand::Token],
-        options: &[Keyword::Session, Keyword::By, Keyword::Reason, Keyword::Realm],
+        options: &[Keyword::Session, Keyword::NoWait, Keyword::By, Keyword::Reason, Keyword::Realm],
     };
 
     fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
         let token = call.admit(arguments)?;
-        call.reply_number(call.writer(arguments).revoke(&token, arguments.with_session)?)
+        call.reply_confirmed(
+            arguments,
+            call.writer(arguments).revoke(&token, arguments.with_session)?,
+        )
     }
 }
 
@@ -32,16 +36,15 @@ impl Command for RevokeId {
         summary: c"Revokes a token by its id, without the token.",
         effect: Effect::Grows,
         operands: &[Operand::Subject, Operand::Id],
-        options: &[Keyword::ExAt, Keyword::By, Keyword::Reason, Keyword::Realm],
+        options: &[Keyword::ExAt, Keyword::NoWait, Keyword::By, Keyword::Reason, Keyword::Realm],
     };
 
     fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
         let subject = arguments.subject()?;
-        call.reply_number(call.writer(arguments).revoke_id(
-            subject,
-            arguments.id,
-            arguments.expiry,
-        )?)
+        call.reply_confirmed(
+            arguments,
+            call.writer(arguments).revoke_id(subject, arguments.id, arguments.expiry)?,
+        )
     }
 }
 
@@ -53,16 +56,19 @@ impl Command for EndSession {
         summary: c"Ends one device's access and refresh tokens.",
         effect: Effect::Grows,
         operands: &[Operand::Subject, Operand::Session],
-        options: &[Keyword::Owned, Keyword::By, Keyword::Reason, Keyword::Realm],
+        options: &[Keyword::Owned, Keyword::NoWait, Keyword::By, Keyword::Reason, Keyword::Realm],
     };
 
     fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
         let subject = arguments.subject()?;
-        call.reply_number(call.writer(arguments).end_session(
-            subject,
-            arguments.session,
-            arguments.only_if_owned,
-        )?)
+        call.reply_confirmed(
+            arguments,
+            call.writer(arguments).end_session(
+                subject,
+                arguments.session,
+                arguments.only_if_owned,
+            )?,
+        )
     }
 }
 
@@ -74,12 +80,12 @@ impl Command for Logout {
         summary: c"Acts on an OpenID Connect back-channel logout token.",
         effect: Effect::Grows,
         operands: &[Operand::Token],
-        options: &[Keyword::By, Keyword::Reason, Keyword::Realm],
+        options: &[Keyword::NoWait, Keyword::By, Keyword::Reason, Keyword::Realm],
     };
 
     fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
         let token = call.engine.admission.admit_logout(&call.server, arguments.token())?;
-        call.reply_number(call.writer(arguments).logout(&token)?)
+        call.reply_confirmed(arguments, call.writer(arguments).logout(&token)?)
     }
 }
 
@@ -95,6 +101,7 @@ impl Command for RevokeAll {
         options: &[
             Keyword::OneClaim,
             Keyword::Before,
+            Keyword::NoWait,
             Keyword::By,
             Keyword::Reason,
             Keyword::Realm,
@@ -103,6 +110,25 @@ impl Command for RevokeAll {
 
     fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
         let Arguments { target, realm, reach, .. } = *arguments;
-        call.reply_number(call.writer(arguments).revoke_all(target, realm, reach)?)
+        call.reply_confirmed(arguments, call.writer(arguments).revoke_all(target, realm, reach)?)
+    }
+}
+
+pub(super) struct Adopt;
+
+impl Command for Adopt {
+    const SINCE: &CStr = c"0.3.0";
+    const DEFINITION: Definition = Definition {
+        name: c"jwt.adopt",
+        summary: c"Accepts a loss, so that the tokens from before it count again.",
+        effect: Effect::Writes,
+        operands: &[Operand::Target],
+        options: &[Keyword::NoWait, Keyword::By, Keyword::Reason, Keyword::Realm],
+    };
+
+    fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
+        let was_lost = call.writer(arguments).adopt(arguments.target, arguments.realm)?;
+        call.module.attend_to_ledgers(call.context);
+        call.reply_confirmed(arguments, was_lost)
     }
 }

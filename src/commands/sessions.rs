@@ -83,11 +83,12 @@ impl Command for EndOthers {
         summary: c"Ends all of a subject's tokens but one session's.",
         effect: Effect::Writes,
         operands: &[Operand::Subject, Operand::Session],
-        options: &[Keyword::By, Keyword::Reason, Keyword::Realm],
+        options: &[Keyword::NoWait, Keyword::By, Keyword::Reason, Keyword::Realm],
     };
 
     fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
-        call.reply_number(
+        call.reply_confirmed(
+            arguments,
             call.writer(arguments).end_others(arguments.subject()?, arguments.session)?,
         )
     }

@@ -14,11 +14,11 @@ impl Command for BumpVersion {
         summary: c"Ends all of a subject's tokens.",
         effect: Effect::Writes,
         operands: &[Operand::Subject],
-        options: &[Keyword::By, Keyword::Reason, Keyword::Realm],
+        options: &[Keyword::NoWait, Keyword::By, Keyword::Reason, Keyword::Realm],
     };
 
     fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
-        call.reply_number(call.writer(arguments).bump(arguments.subject()?)?)
+        call.reply_confirmed(arguments, call.writer(arguments).bump(arguments.subject()?)?)
     }
 }
 
@@ -46,12 +46,15 @@ impl Command for SetVersion {
         summary: c"Imports a subject's version, and never lowers it.",
         effect: Effect::Grows,
         operands: &[Operand::Subject, Operand::Version],
-        options: &[Keyword::By, Keyword::Reason, Keyword::Realm],
+        options: &[Keyword::NoWait, Keyword::By, Keyword::Reason, Keyword::Realm],
     };
 
     fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
         let subject = arguments.subject()?;
-        call.reply_number(call.writer(arguments).raise_version(subject, arguments.version)?)
+        call.reply_confirmed(
+            arguments,
+            call.writer(arguments).raise_version(subject, arguments.version)?,
+        )
     }
 }
 
@@ -63,11 +66,14 @@ impl Command for Ban {
         summary: c"Ends all of a subject's tokens, and refuses new ones.",
         effect: Effect::Writes,
         operands: &[Operand::Subject],
-        options: &[Keyword::Ex, Keyword::By, Keyword::Reason, Keyword::Realm],
+        options: &[Keyword::Ex, Keyword::NoWait, Keyword::By, Keyword::Reason, Keyword::Realm],
     };
 
     fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
-        call.reply_number(call.writer(arguments).ban(arguments.subject()?, arguments.duration)?)
+        call.reply_confirmed(
+            arguments,
+            call.writer(arguments).ban(arguments.subject()?, arguments.duration)?,
+        )
     }
 }
 

@@ -1,22 +1,16 @@
 //! Writing the audit trail, and trimming it. Neither ever fails a command.
 
 use super::apply::Origin;
+use super::books::Place;
 use super::server::Server;
 use super::state::Engine;
 use super::stats::Counter;
 use crate::revocation::audit::{self, Retention};
-use crate::revocation::{Action, Db, Error, Event, Kind, Scope, Slot, Store, Write};
+use crate::revocation::{Action, Error, Event, Kind, Scope, Slot, Store, Write};
 use crate::token::DEFAULT_REALM;
 
 /// At ten calls a second, a cluster node looks at each of its streams within 13 seconds.
 const STREAMS_PER_CALL: usize = 128;
-
-/// Where a stream can be.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Place {
-    db: Db,
-    slot: u16,
-}
 
 /// Each event comes with its message. A change's events are all on one subject, or on none.
 pub(super) fn record<'a>(
@@ -45,7 +39,7 @@ fn is_recorded(event: &Event, origin: Origin) -> bool {
     match event.action {
         Action::Consume => false,
         // Every slot gets the same command.
-        Action::RevokeAll => origin.slot.is_none_or(|slot| slot.number == 0),
+        Action::RevokeAll | Action::Adopt => origin.slot.is_none_or(|slot| slot.number == 0),
         _ => event.is_news,
     }
 }

@@ -97,6 +97,8 @@ fn walk(
     let is_shown = |kind: Kind| kind.is_entry() || kind == Kind::Subject || found.contains(kind);
     let shown = scope.keys_of(&claims).filter(|&(kind, _)| is_shown(kind));
     out.key_names = shown.map(|(kind, id)| (kind.label(), scope.name(kind, id))).collect();
-    verdict::walk_revocations(out, token, &stored?)?;
+    let stored = stored?;
+    out.honoured_until = verdict::honoured_until(token, &stored).map(seconds);
+    verdict::walk_revocations(out, token, &stored)?;
     verdict::walk_rights(out, token, demands)
 }

@@ -7,7 +7,9 @@ use super::server::{Node, Server};
 use super::state::Engine;
 use super::stats::Counter;
 use crate::memo::Plan;
-use crate::revocation::{Change, Draft, Error, Scope, Slot, Stored, TURNS_PER_MILLI, Unavailable};
+use crate::revocation::{
+    Change, Draft, Error, Scope, Slot, Stored, TURNS_PER_MILLI, Topology, Unavailable,
+};
 use crate::token::{Claims, Realm};
 
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +39,9 @@ pub(super) fn draft<'a, S: Server>(
     let (scope, now) = (Scope { naming: &engine.naming, realm: &realm.name, slot }, server.now());
     let turn = (now * TURNS_PER_MILLI).max(engine.last_turn.get() + 1);
     engine.last_turn.set(turn);
+    let loss = engine.standing(server, scope).loss;
     Draft {
+        loss,
         keyspace: server,
         scope,
         settings: &realm.settings,
@@ -71,9 +75,25 @@ pub(super) fn harmful_policy(engine: &Engine, node: &impl Node) -> Option<String
     node.evicting_policy().filter(|_| !engine.settings().allow_eviction)
 }
 
-pub(super) fn check_nothing_is_evicted(engine: &Engine, node: &impl Node) -> Result<(), Error> {
-    harmful_policy(engine, node)
-        .map_or(Ok(()), |policy| Err(Unavailable::Evicting { policy }.into()))
+/// Whether this node has all revocations, as far as it can know.
+pub(super) fn check_complete(engine: &Engine, node: &impl Node) -> Result<(), Error> {
+    if let Some(policy) = harmful_policy(engine, node) {
+        return Err(Unavailable::Evicting { policy }.into());
+    }
+    check_up_to_date(engine, node)
+}
+
+/// The same, apart from eviction.
+pub(super) fn check_up_to_date(engine: &Engine, node: &impl Node) -> Result<(), Error> {
+    match engine.naming.topology() {
+        Topology::Standalone if node.is_cut_off() => Err(Unavailable::LinkDown.into()),
+        Topology::Standalone => Ok(()),
+        Topology::Cluster if node.is_replica() => Err(Unavailable::ClusterReplica.into()),
+        Topology::Cluster => match engine.untagged_keys() {
+            0 => Ok(()),
+            count => Err(Unavailable::UntaggedKeys { count }.into()),
+        },
+    }
 }
 
 /// Whether an absent key of this token means that nothing was revoked. No verdict remembers this.
@@ -84,7 +104,7 @@ pub(super) fn check_absence_counts(
     tag: Option<&[u8]>,
 ) -> Result<(), Error> {
     check_reach(node, slot, tag)?;
-    check_nothing_is_evicted(engine, node)
+    check_complete(engine, node)
 }
 
 /// Reads all of a token's keys, whatever the memo says.
@@ -96,7 +116,7 @@ pub(super) fn read_all(
     tag: Option<&[u8]>,
 ) -> Result<Stored, Error> {
     check_absence_counts(engine, server, scope.slot, tag)?;
-    Stored::read(server, scope, claims, |_| true)
+    Stored::read(server, scope, claims, engine.standing(server, scope), |_| true)
 }
 
 /// Reads only the keys that the filter cannot rule out.
@@ -107,9 +127,11 @@ pub(super) fn read_likely(
 ) -> Result<(Stored, Plan), Error> {
     let scope = token.scope(&engine.naming);
     check_absence_counts(engine, server, scope.slot, *tag)?;
+    let standing = engine.standing(server, scope);
     let names = scope.keys_of(&token.claims).map(|(kind, id)| scope.key_name(kind, id));
     let plan = engine.memo.plan(names);
-    let stored = Stored::read(server, scope, &token.claims, |kind| plan.kinds.contains(kind))?;
+    let stored =
+        Stored::read(server, scope, &token.claims, standing, |kind| plan.kinds.contains(kind))?;
     engine.stats.add(Counter::Lookups, plan.kinds.count());
     if plan.is_from_filter {
         engine.stats.add(Counter::FalsePositives, plan.kinds.count() - stored.found.count());

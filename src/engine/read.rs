@@ -9,7 +9,7 @@ use crate::memo::{Occasion, Recalled};
 use crate::revocation::session::{self, Listed};
 use crate::revocation::subject::Record;
 use crate::revocation::verdict::{self, Judged, StopAtFirst};
-use crate::revocation::{Error, Kind, Scope, Topology, Unavailable, audit};
+use crate::revocation::{Error, Kind, Scope, Unavailable, audit};
 use crate::token::{Demand, Realm, RealmChoice};
 
 pub(super) fn judged<'a>(admitted: &'a Admitted, now: Millis) -> Judged<'a> {
@@ -61,7 +61,7 @@ fn check_revocations(
     // A replica hides an entry that has expired by its own clock. Its primary may yet SET it anew.
     let may_hide_entry = plan.kinds.has_entry() && server.is_replica();
     if let Some(until) = stored.holds_until().filter(|_| !may_hide_entry) {
-        let until = until.min(token.claims.times.honoured_until(token.settings).unwrap_or(until));
+        let until = until.min(verdict::honoured_until(token, &stored).unwrap_or(until));
         admitted.token.remembered.note_in_force(&plan, occasion, until);
     }
     Ok(())
@@ -95,7 +95,7 @@ pub fn sessions(
     subject: Subject,
 ) -> Result<Vec<Listed>, Error> {
     let (realm, slot) = lookup::locate(engine, server, subject)?;
-    lookup::check_nothing_is_evicted(engine, server)?;
+    lookup::check_complete(engine, server)?;
     session::live_sessions(&lookup::draft(engine, server, &realm, slot.as_ref()), subject.name)
 }
 
@@ -114,6 +114,7 @@ pub fn history(
 
 fn record(engine: &Engine, server: &impl Server, subject: Subject) -> Result<Record, Error> {
     let (realm, slot) = lookup::locate(engine, server, subject)?;
+    lookup::check_up_to_date(engine, server)?;
     // A volatile policy leaves a record alone, unless JWT.FORGET has let it expire anyway.
     if let Some(policy) = lookup::harmful_policy(engine, server)
         && !policy.starts_with("volatile-")
@@ -139,18 +140,11 @@ pub fn health(engine: &Engine, node: &impl Node, realm: RealmChoice) -> Result<(
     if let Err(why) = &mut has_keys {
         super::admission::mention_fetch_error(node, why);
     }
-    check_keyspace(engine, node)?;
+    lookup::check_complete(engine, node)?;
     Ok(has_keys.map_err(Unavailable::NoKeys)?)
 }
 
-/// Whether this node's keyspace can be trusted, in any realm.
-pub fn check_keyspace(engine: &Engine, node: &impl Node) -> Result<(), Error> {
-    lookup::check_nothing_is_evicted(engine, node)?;
-    if engine.naming.topology() == Topology::Cluster && node.is_replica() {
-        return Err(Unavailable::ClusterReplica.into());
-    }
-    match engine.untagged_keys() {
-        0 => Ok(()),
-        count => Err(Unavailable::UntaggedKeys { count }.into()),
-    }
+/// Why every check would fail under this server's configuration, if it would.
+pub fn misconfiguration(engine: &Engine, node: &impl Node) -> Option<Unavailable> {
+    lookup::harmful_policy(engine, node).map(|policy| Unavailable::Evicting { policy })
 }

@@ -82,7 +82,11 @@ impl Engine {
     }
 
     pub fn scanned(&self, db: Db, name: &[u8], ends: Option<Millis>) {
-        let Some(key) = self.followed_key(db, name) else { return };
+        let Some(key) = self.revoking_key(db, name) else {
+            self.ledger_changed(db, name);
+            return;
+        };
+        self.note_holder(db, key.realm, false);
         self.memo.scanned(key.kind, key.fingerprint);
         self.counts.borrow_mut().scanned(key, ends);
     }

@@ -10,6 +10,10 @@ pub trait Node {
     /// The `maxmemory-policy`, if it is one that deletes keys and there is a `maxmemory`.
     fn evicting_policy(&self) -> Option<String>;
     fn is_replica(&self) -> bool;
+    /// Whether it is a replica whose link to its primary is down, or was never up.
+    fn is_cut_off(&self) -> bool;
+    /// A cluster node's slots, in order. `None` while the cluster is down.
+    fn own_slots(&self) -> Option<Vec<u16>>;
     /// Whether a write outside any command would be replicated now.
     fn may_write(&self) -> bool;
     /// Whether all keys of the slot are on this node.

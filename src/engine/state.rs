@@ -5,12 +5,13 @@ use std::rc::Rc;
 
 use super::admission::Admission;
 use super::advice::Advice;
-use super::audit::Place;
+use super::books::{Books, Place};
 use super::room::Eviction;
 use super::scan::Schedule;
 use super::settings::ServerSettings;
 use super::stats::Stats;
 use crate::base::garbage::Garbage;
+use crate::base::time::Millis;
 use crate::capacity::Counts;
 use crate::memo::Memo;
 use crate::revocation::{Naming, Topology, Turn};
@@ -23,6 +24,7 @@ pub struct Engine {
     pub stats: Rc<Stats>,
     pub(super) naming: Rc<Naming>,
     pub(super) advice: Rc<Advice>,
+    pub(super) books: RefCell<Books>,
     pub(super) counts: RefCell<Counts>,
     pub(super) schedule: RefCell<Schedule>,
     pub(super) eviction: Cell<Option<Eviction>>,
@@ -55,6 +57,7 @@ impl Engine {
             stats,
             naming,
             advice,
+            books: RefCell::default(),
             counts: RefCell::default(),
             schedule: RefCell::default(),
             eviction: Cell::default(),
@@ -68,7 +71,7 @@ impl Engine {
         engine
     }
 
-    pub fn configure(&self, settings: ServerSettings, realms: Realms) {
+    pub fn configure(&self, settings: ServerSettings, realms: Realms, now: Millis) {
         self.admission.configure(&settings, realms);
         let (topology, lists_expiries) = (self.naming.topology(), settings.max_entries.0 > 0);
         let filter = settings.filter(topology);
@@ -83,6 +86,7 @@ impl Engine {
             self.counts.borrow_mut().lists_expiries = lists_expiries;
             self.garbage.discard(self.counts.borrow_mut().take_expiries());
         }
+        self.review_all(now);
     }
 
     pub fn settings(&self) -> Ref<'_, ServerSettings> {

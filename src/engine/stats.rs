@@ -18,6 +18,7 @@ counters! {
     Evictions => "evictions",
     LostToEviction => "lost_to_maxmemory",
     Unavailable => "unavailable",
+    Unconfirmed => "unconfirmed",
     AuditErrors => "audit_errors",
     Lookups => "lookups",
     FalsePositives => "bloom_false_positives",

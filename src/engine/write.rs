@@ -9,6 +9,7 @@ use super::server::Server;
 use super::state::Engine;
 use crate::base::time::Millis;
 use crate::revocation::cutoff::{self, Reach};
+use crate::revocation::ledger::ALL_REALMS;
 use crate::revocation::session::{self, LoginReply, Start};
 use crate::revocation::token::consume::{self, Consumption};
 use crate::revocation::verdict::{self, StopAtFirst};
@@ -118,7 +119,7 @@ impl<S: Server> Writer<'_, S> {
         options: Start,
     ) -> Result<LoginReply, Error> {
         self.on_subject(who, |draft| {
-            lookup::check_nothing_is_evicted(self.engine, self.server)?;
+            lookup::check_complete(self.engine, self.server)?;
             session::start(draft, who.name, session, options)
         })
     }
@@ -134,7 +135,7 @@ impl<S: Server> Writer<'_, S> {
         let named = engine.admission.realm(name)?;
         let (kind, name, tolerance) = match realm {
             RealmChoice::ByIssuer => {
-                (Kind::SharedCutoffs, "*", engine.realms().widest_clock_tolerance())
+                (Kind::SharedCutoffs, ALL_REALMS, engine.realms().widest_clock_tolerance())
             }
             _ if name == DEFAULT_REALM && !named.has_source() => {
                 return Err(Error::CutoffOnUnusedRealm);
@@ -144,6 +145,17 @@ impl<S: Server> Writer<'_, S> {
         let mut draft = lookup::draft(engine, self.server, &named, slot.as_ref());
         let in_force = cutoff::revoke_all(&mut draft, kind, reach, tolerance)?;
         self.apply(name, draft).map(|()| in_force)
+    }
+
+    /// Without a realm's name it is for all realms. Returns whether there was a loss.
+    pub fn adopt(&self, target: &str, realm: RealmChoice) -> Result<bool, Error> {
+        let slot = self.slot_of_target(target)?;
+        let realm = match realm {
+            RealmChoice::Named(name) => self.engine.admission.realm(name).map(|_| name)?,
+            RealmChoice::Default | RealmChoice::ByIssuer => ALL_REALMS,
+        };
+        let origin = Origin { realm, slot: slot.as_ref(), note: self.note, now: self.server.now() };
+        self.engine.adopt(self.server, origin)
     }
 
     fn slot_of_target(&self, target: &str) -> Result<Option<Slot>, Error> {

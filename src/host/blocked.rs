@@ -1,4 +1,4 @@
-//! A client that waits while another thread works for it.
+//! A client that waits for another thread, or for the replicas.
 
 use std::any::Any;
 use std::ffi::{c_int, c_void};
@@ -9,7 +9,19 @@ use super::boundary::guard;
 use super::command::dispatch;
 use super::events::notify;
 use super::instance::{ServerEvent, Ticket};
-use super::{Context, Handler, Module};
+use super::{Args, Context, Module};
+
+/// Replies to a client that was blocked.
+pub trait Resume {
+    type Module: Module;
+
+    fn resume(
+        module: &Self::Module,
+        context: &Context,
+        arguments: Args,
+        result: Box<dyn Any + Send>,
+    );
+}
 
 type Parcel = Option<Box<dyn Any + Send>>;
 
@@ -26,7 +38,7 @@ unsafe impl Send for Blocked {}
 impl Context {
     /// Only if the flags say `may_block`. The second run of `H` must not write: if writes were
     /// paused meanwhile, the server would crash.
-    pub fn block<H: Handler>(&self) -> Blocked {
+    pub fn block<H: Resume>(&self) -> Blocked {
         // SAFETY: the context is a live command's, and without a timeout it needs no such callback.
         let client = unsafe {
             let client =
@@ -56,14 +68,14 @@ impl Drop for Blocked {
     }
 }
 
-unsafe extern "C" fn on_resume<H: Handler>(
+unsafe extern "C" fn on_resume<H: Resume>(
     context: *mut RedisModuleCtx,
     argv: *mut *mut RedisModuleString,
     argc: c_int,
 ) -> c_int {
     // SAFETY: the server is the caller, and the private data is the parcel.
     unsafe {
-        dispatch::<H>(context, argv, argc, |module, context, arguments| {
+        dispatch::<H::Module>(context, argv, argc, |module, context, arguments| {
             let parcel = api!(RedisModule_GetBlockedClientPrivateData)(context.0).cast::<Parcel>();
             let result = parcel.as_mut().and_then(Option::take).expect("the worker has finished");
             H::resume(module, context, arguments, result);

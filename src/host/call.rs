@@ -54,6 +54,27 @@ impl Context {
         self.call_as(c"!Ev", command, &copies(arguments))
     }
 
+    /// Not while writes are paused.
+    pub fn ask_replicas_for_offsets(&self) {
+        self.replicate(c"Av", c"REPLCONF", &[b"GETACK", b"*"]);
+    }
+
+    /// Sends a command that has not run here to the replicas, and without `A` in `format` to the AOF.
+    pub(super) fn replicate(&self, format: &CStr, command: &CStr, arguments: &[&[u8]]) {
+        let (arguments, command, format) = (copies(arguments), command.as_ptr(), format.as_ptr());
+        // SAFETY: `v` takes a vector of strings and its length, and the server takes references of
+        // its own.
+        unsafe {
+            api!(RedisModule_Replicate)(
+                self.0,
+                command,
+                format,
+                arguments.as_ptr(),
+                arguments.len(),
+            )
+        };
+    }
+
     /// The ACL user of the connection or script that sent the command. Another module has none.
     pub fn user(&self) -> Option<String> {
         // SAFETY: the context is live, and the name is ours. The second function crashes some

@@ -1,6 +1,5 @@
 //! Registering a command with its metadata, and receiving its calls.
 
-use std::any::Any;
 use std::ffi::{CStr, c_int};
 use std::marker::PhantomData;
 use std::{mem, ptr};
@@ -10,20 +9,11 @@ use redis_module::raw::{self, RedisModuleCtx, RedisModuleString};
 use super::boundary::{INTERNAL_ERROR, guard};
 use super::instance::instance;
 use super::string::one_line;
-use super::{Args, Context, Module, OK};
+use super::{Args, Context, Module, OK, Resume};
 
-pub trait Handler {
-    type Module: Module;
-
+pub trait Handler: Resume {
     /// Replies, or blocks the client. The first argument is the command's name.
     fn handle(module: &Self::Module, context: &Context, arguments: Args);
-    /// Replies to a client that `handle` has blocked.
-    fn resume(
-        module: &Self::Module,
-        context: &Context,
-        arguments: Args,
-        result: Box<dyn Any + Send>,
-    );
 }
 
 pub struct Spec {
@@ -209,20 +199,20 @@ unsafe extern "C" fn on_call<H: Handler>(
     argc: c_int,
 ) -> c_int {
     // SAFETY: the server is the caller.
-    unsafe { dispatch::<H>(context, argv, argc, H::handle) }
+    unsafe { dispatch::<H::Module>(context, argv, argc, H::handle) }
 }
 
 /// # Safety
 /// For a command's callbacks alone, with the pointers that the server gave them.
-pub(super) unsafe fn dispatch<H: Handler>(
+pub(super) unsafe fn dispatch<M: Module>(
     context: *mut RedisModuleCtx,
     argv: *mut *mut RedisModuleString,
     argc: c_int,
-    run: impl FnOnce(&H::Module, &Context, Args),
+    run: impl FnOnce(&M, &Context, Args),
 ) -> c_int {
     let context = Context(context);
     // SAFETY: the caller's contract.
-    let (module, arguments) = unsafe { (instance::<H::Module>(), Args::new(argv, argc)) };
+    let (module, arguments) = unsafe { (instance::<M>(), Args::new(argv, argc)) };
     if guard(|| run(module.expect("commands run after the load"), &context, arguments)).is_none() {
         guard(|| context.reply_error(&format!("ERR {INTERNAL_ERROR}")));
     }

@@ -1,6 +1,6 @@
 //! One call from the server, and what can be asked of the server during it.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::c_int;
 use std::ptr;
 
 use redis_module::raw::{self, RedisModuleCtx};
@@ -20,6 +20,23 @@ impl Flags {
 
     pub fn is_replica(self) -> bool {
         self.0 & raw::REDISMODULE_CTX_FLAGS_SLAVE != 0
+    }
+
+    /// For a replica.
+    pub fn is_link_up(self) -> bool {
+        self.0 & raw::REDISMODULE_CTX_FLAGS_REPLICA_IS_ONLINE != 0
+    }
+
+    pub fn is_child(self) -> bool {
+        self.0 & raw::REDISMODULE_CTX_FLAGS_IS_CHILD != 0
+    }
+
+    pub fn has_aof(self) -> bool {
+        self.0 & raw::REDISMODULE_CTX_FLAGS_AOF != 0
+    }
+
+    pub fn takes_snapshots(self) -> bool {
+        self.0 & raw::REDISMODULE_CTX_FLAGS_RDB != 0
     }
 
     pub fn is_loading(self) -> bool {
@@ -45,12 +62,6 @@ impl Context {
     pub fn flags(&self) -> Flags {
         // SAFETY: the context is live.
         Flags(unsafe { api!(RedisModule_GetContextFlags)(self.0) } as u32)
-    }
-
-    /// Unix milliseconds, on the clock that expires keys.
-    pub fn now(&self) -> i64 {
-        // SAFETY: it takes nothing.
-        unsafe { api!(RedisModule_Milliseconds)() }
     }
 
     /// Memory in use as a share of `maxmemory`, or 0 without one.
@@ -92,22 +103,15 @@ impl Context {
         unsafe { api!(RedisModule_SelectDb)(self.0, db as c_int) == OK }
     }
 
-    /// Fields of one section of `INFO`.
-    pub fn server_info<const N: usize>(
-        &self,
-        section: &CStr,
-        fields: [&CStr; N],
-    ) -> [Option<String>; N] {
-        // SAFETY: the values are copied before the data that holds them is freed.
-        unsafe {
-            let data = api!(RedisModule_GetServerInfo)(self.0, section.as_ptr());
-            let values = fields.map(|field| {
-                let value = api!(RedisModule_ServerInfoGetFieldC)(data, field.as_ptr());
-                (!value.is_null()).then(|| CStr::from_ptr(value).to_string_lossy().into_owned())
-            });
-            api!(RedisModule_FreeServerInfo)(self.0, data);
-            values
-        }
+    /// Selects each database in turn. Not for a command, whose client would stay on the last.
+    pub fn dbs(&self) -> impl Iterator<Item = u32> {
+        (0..).take_while(|&db| self.select(db))
+    }
+
+    /// The selected database's keys.
+    pub fn db_size(&self) -> u64 {
+        // SAFETY: the context is live.
+        unsafe { api!(RedisModule_DbSize)(self.0) }
     }
 
     /// `None` on Redis.
@@ -115,6 +119,12 @@ impl Context {
         let [version] = self.server_info(c"server", [c"valkey_version"]);
         version
     }
+}
+
+/// Unix milliseconds, on the clock that expires keys.
+pub fn now() -> i64 {
+    // SAFETY: it takes nothing.
+    unsafe { api!(RedisModule_Milliseconds)() }
 }
 
 #[derive(Clone, Copy)]

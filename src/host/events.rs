@@ -10,10 +10,14 @@ use redis_module::raw::{
 use super::boundary::guard;
 use super::instance::instance;
 use super::string::bytes_of;
-use super::{Context, Info, Module, OK, ServerEvent};
+use super::{Context, Info, Module, OK, ServerEvent, Source};
 
 /// Redis and Valkey agree on the ids below 18.
-const SERVER_EVENTS: [u64; 7] = [
+const SERVER_EVENTS: [u64; 11] = [
+    raw::REDISMODULE_EVENT_PERSISTENCE,
+    raw::REDISMODULE_EVENT_FORK_CHILD,
+    raw::REDISMODULE_EVENT_MASTER_LINK_CHANGE,
+    raw::REDISMODULE_EVENT_REPLICA_CHANGE,
     raw::REDISMODULE_EVENT_CRON_LOOP,
     raw::REDISMODULE_EVENT_FLUSHDB,
     raw::REDISMODULE_EVENT_SWAPDB,
@@ -107,6 +111,10 @@ unsafe extern "C" fn on_server_event<M: Module>(
     subevent: u64,
     data: *mut c_void,
 ) {
+    // A forked child reports its own saving too, and has none of the module's threads.
+    if event.id == raw::REDISMODULE_EVENT_PERSISTENCE && Context(context).flags().is_child() {
+        return;
+    }
     let event = match (event.id, subevent) {
         (raw::REDISMODULE_EVENT_CRON_LOOP, _) => ServerEvent::Cron,
         (raw::REDISMODULE_EVENT_REPLICATION_ROLE_CHANGED, _) => ServerEvent::RoleChanged,
@@ -130,11 +138,30 @@ unsafe extern "C" fn on_server_event<M: Module>(
             let swap = unsafe { &*data.cast::<raw::RedisModuleSwapDbInfoV1>() };
             ServerEvent::Swapped(swap.dbnum_first as u32, swap.dbnum_second as u32)
         }
-        (
-            raw::REDISMODULE_EVENT_LOADING,
-            raw::REDISMODULE_SUBEVENT_LOADING_ENDED | raw::REDISMODULE_SUBEVENT_LOADING_FAILED,
-        )
-        | (raw::REDISMODULE_EVENT_REPL_ASYNC_LOAD, _) => ServerEvent::Loaded,
+        (raw::REDISMODULE_EVENT_LOADING, _) => match subevent {
+            raw::REDISMODULE_SUBEVENT_LOADING_RDB_START => ServerEvent::LoadBegan(Source::Snapshot),
+            raw::REDISMODULE_SUBEVENT_LOADING_AOF_START => ServerEvent::LoadBegan(Source::Aof),
+            raw::REDISMODULE_SUBEVENT_LOADING_REPL_START => ServerEvent::LoadBegan(Source::Primary),
+            _ => ServerEvent::LoadEnded {
+                is_complete: subevent == raw::REDISMODULE_SUBEVENT_LOADING_ENDED,
+            },
+        },
+        (raw::REDISMODULE_EVENT_REPL_ASYNC_LOAD, _) => {
+            ServerEvent::LoadEnded { is_complete: false }
+        }
+        (raw::REDISMODULE_EVENT_FORK_CHILD, raw::REDISMODULE_SUBEVENT_FORK_CHILD_BORN)
+        | (
+            raw::REDISMODULE_EVENT_PERSISTENCE,
+            raw::REDISMODULE_SUBEVENT_PERSISTENCE_SYNC_RDB_START,
+        ) => ServerEvent::SaveBegan,
+        (raw::REDISMODULE_EVENT_FORK_CHILD, _)
+        | (raw::REDISMODULE_EVENT_PERSISTENCE, raw::REDISMODULE_SUBEVENT_PERSISTENCE_ENDED) => {
+            ServerEvent::SaveEnded
+        }
+        (raw::REDISMODULE_EVENT_MASTER_LINK_CHANGE, _) => {
+            ServerEvent::LinkChanged { is_up: subevent == raw::REDISMODULE_SUBEVENT_MASTER_LINK_UP }
+        }
+        (raw::REDISMODULE_EVENT_REPLICA_CHANGE, _) => ServerEvent::ReplicasChanged,
         _ => return,
     };
     // SAFETY: the server is the caller.

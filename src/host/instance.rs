@@ -24,8 +24,27 @@ pub enum ServerEvent {
     /// One database, or all.
     Flushed(Option<u32>),
     Swapped(u32, u32),
-    /// A load has ended, well or not.
-    Loaded,
+    LoadBegan(Source),
+    LoadEnded {
+        is_complete: bool,
+    },
+    /// A snapshot may be written from the data as it is now.
+    SaveBegan,
+    SaveEnded,
+    /// A replica's link to its primary.
+    LinkChanged {
+        is_up: bool,
+    },
+    /// One has come online, or left.
+    ReplicasChanged,
+}
+
+/// Where a server loads its data from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    Snapshot,
+    Aof,
+    Primary,
 }
 
 /// What the server tells a module. Any of these can be called from within another.
@@ -40,7 +59,7 @@ pub trait Module: Sized + 'static {
     fn apply_settings(&self, context: &Context) -> Result<(), String>;
     /// After any successful `CONFIG SET`, with each name that it gave, changed or not.
     fn settings_named(&self, context: &Context, names: &[&CStr]);
-    /// May not touch the keyspace.
+    /// May read the key that it names, unless the event is `new` or `loaded`, and write nothing.
     fn key_event(&self, context: &Context, event: &CStr, name: &[u8]);
     fn follows_key(&self, name: &[u8]) -> bool;
     fn server_event(&self, context: &Context, event: ServerEvent);

@@ -1,4 +1,4 @@
-//! Reading the selected database.
+//! Reading the selected database, and one write past the server's commands.
 
 use std::ffi::{c_int, c_void};
 use std::marker::PhantomData;
@@ -17,11 +17,6 @@ type HashFields = (Vec<Option<OwnedString>>, Option<i64>);
 pub struct Key<'a>(pub(super) *mut RedisModuleKey, pub(super) PhantomData<&'a Context>);
 
 impl Context {
-    pub fn exists(&self, name: &[u8]) -> bool {
-        // SAFETY: the context and the name are live.
-        unsafe { api!(RedisModule_KeyExists)(self.0, OwnedString::new(name).as_ptr()) != 0 }
-    }
-
     /// `read` can capture nothing, so it cannot change the keyspace while the key is open.
     pub fn read<T>(&self, name: &[u8], read: fn(&Key) -> T) -> Option<T> {
         self.open(name).map(|key| read(&key))
@@ -38,6 +33,44 @@ impl Context {
         let key = self.open(name)?;
         let read = || (fields.iter().map(|field| key.field(field)).collect(), key.expiry());
         Some(key.is(raw::REDISMODULE_KEYTYPE_HASH).then(read))
+    }
+
+    /// Sets a hash's fields, or deletes those without a value, whatever state a cluster is in. It is
+    /// replicated, and causes no key event. Returns whether the key was there before, and after.
+    pub fn put_fields(&self, name: &[u8], fields: &[(String, Option<String>)]) -> (bool, bool) {
+        const MODE: c_int = (raw::REDISMODULE_READ | raw::REDISMODULE_WRITE) as _;
+        let was_there = self.open(name).is_some();
+        for (field, value) in fields {
+            let strings =
+                [Some(field), value.as_ref()].map(|text| Some(OwnedString::new(text?.as_bytes())));
+            // The address 1 is `REDISMODULE_HASH_DELETE`.
+            let pointer = |string: &Option<OwnedString>| {
+                string.as_ref().map_or(ptr::without_provenance_mut(1), OwnedString::as_ptr)
+            };
+            // SAFETY: a key that is opened for writing is never null, and the list of pairs ends in null.
+            unsafe {
+                let key = Key(
+                    api!(RedisModule_OpenKey)(self.0, OwnedString::new(name).as_ptr(), MODE),
+                    PhantomData,
+                );
+                api!(RedisModule_HashSet)(
+                    key.0,
+                    0,
+                    pointer(&strings[0]),
+                    pointer(&strings[1]),
+                    ptr::null::<c_void>(),
+                );
+                api!(RedisModule_SetExpire)(key.0, raw::REDISMODULE_NO_EXPIRE.into());
+            }
+            match value {
+                Some(value) => {
+                    self.replicate(c"v", c"HSET", &[name, field.as_bytes(), value.as_bytes()])
+                }
+                None => self.replicate(c"v", c"HDEL", &[name, field.as_bytes()]),
+            }
+        }
+        self.replicate(c"v", c"PERSIST", &[name]);
+        (was_there, self.open(name).is_some())
     }
 
     fn open(&self, name: &[u8]) -> Option<Key<'_>> {

@@ -31,11 +31,12 @@ mod settings;
 mod string;
 
 pub use arguments::Args;
+pub use blocked::{Blocked, Resume};
 pub use call::Called;
 pub use command::{Arg, ArgKind, Handler, Registrar, Spec};
-pub use context::{Context, Level, log};
+pub use context::{Context, Level, log, now};
 pub use info::Info;
-pub use instance::{Module, ServerEvent};
+pub use instance::{Module, ServerEvent, Source};
 pub(crate) use lifecycle::export;
 pub use lifecycle::{on_load, on_unload};
 pub use scan::Cursor;

@@ -8,7 +8,7 @@ use super::fingerprints::Fingerprints;
 use super::settings::AllSettings;
 use crate::background::{FileWatch, KeyUrls, KeysUpdate};
 use crate::engine::Engine;
-use crate::host::{Level, log};
+use crate::host::{self, Level, log};
 use crate::keys::KeySet;
 use crate::token::{DEFAULT_REALM, Realm, Realms, load_realms};
 
@@ -171,7 +171,7 @@ impl Configuration {
                 report_files(realm);
             }
         }
-        engine.configure(self.applied.borrow().server.clone(), realms);
+        engine.configure(self.applied.borrow().server.clone(), realms, host::now());
         self.follow_realms(engine);
     }
 

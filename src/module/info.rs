@@ -1,10 +1,10 @@
 //! `INFO jwt`.
 
-use super::configuration::Configuration;
-use crate::engine::Engine;
+use super::Jwt;
 use crate::host::Info;
 
-pub(super) fn write(engine: &Engine, configuration: &Configuration, info: &mut Info) {
+pub(super) fn write(module: &Jwt, info: &mut Info) {
+    let Jwt { engine, configuration, .. } = module;
     info.field("version", env!("CARGO_PKG_VERSION"));
     for (name, count) in engine.stats.fields() {
         info.field(&name, &count.to_string());
@@ -12,6 +12,10 @@ pub(super) fn write(engine: &Engine, configuration: &Configuration, info: &mut I
     for (name, value) in engine.scan_info() {
         info.field(name, &value);
     }
+    let is_cut_off = module.role.get().is_some_and(|role| role.is_cut_off);
+    info.field("lost_at", &engine.lost_at(!is_cut_off).to_string());
+    let has_failed = module.trace.borrow().as_ref().is_some_and(|trace| trace.has_failed);
+    info.field("state_file", if has_failed { "failed" } else { "ok" });
     info.field("cache_bytes", &engine.admission.cache_bytes().to_string());
     info.field("realms", &engine.realms().iter().count().to_string());
     let realms = engine.realms();

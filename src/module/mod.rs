@@ -4,29 +4,37 @@
 mod configuration;
 mod fingerprints;
 mod info;
+mod losses;
 mod memory;
+mod replicas;
 mod scanner;
 mod server;
 mod settings;
 mod timers;
+mod trace;
 mod unload;
 mod valkey;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_int};
+use std::time::Duration;
 
 use configuration::Configuration;
 pub use memory::BLOCKED_CLIENT_BYTES;
 use memory::Memory;
+use replicas::Replicas;
+pub use replicas::{Confirmation, Prospect};
 use scanner::Scanner;
 pub use server::RealServer;
+use server::Role;
 use settings::AllSettings;
 use timers::{Timer, Timers};
+use trace::Trace;
 
 use crate::background::Pool;
 use crate::base::garbage::Garbage;
 use crate::engine::{Counter, Engine, read};
-use crate::host::{self, Args, Context, Info, Level, Module, ServerEvent, log};
+use crate::host::{self, Args, Blocked, Context, Info, Level, Module, ServerEvent, Source, log};
 use crate::revocation::{KeyChange, Topology, Unavailable};
 
 /// Enough for every connection of a busy server, and at most about 0.1 s of work for a thread.
@@ -41,11 +49,17 @@ pub struct Jwt {
     pub memory: Memory,
     /// For signatures that the main thread should not verify.
     pub workers: Pool,
+    pub replicas: Replicas,
+    pub may_block_writers: bool,
     topology: Topology,
     /// What the server has been told, which during a `CONFIG SET` is ahead of what is applied.
     registered: host::Settings,
-    /// Since the last change of role.
-    is_replica: Cell<Option<bool>>,
+    /// `None` after a change of role or link.
+    role: Cell<Option<Role>>,
+    /// `None` until the start has been judged.
+    trace: RefCell<Option<Trace>>,
+    /// Where the server got its first data from, if it has any.
+    first_load: Cell<Option<Source>>,
     scanner: Scanner,
     timers: Timers,
     inline_micros: Cell<u32>,
@@ -78,18 +92,21 @@ impl Module for Jwt {
             workers: Pool::new("jwt-worker", workers, workers * QUEUED_PER_WORKER),
             topology,
             registered,
-            is_replica: Cell::new(None),
+            replicas: Replicas::default(),
+            may_block_writers: !valkey::hangs_blocked_pipelines(context),
+            role: Cell::new(None),
+            trace: RefCell::new(None),
+            first_load: Cell::new(losses::source_of_running_server(context)),
             scanner: Scanner::default(),
             timers: Timers::default(),
             inline_micros: Cell::new(0),
             are_fetches_behind: Cell::new(false),
             has_reported_untagged: Cell::new(false),
         };
-        if let Err(unavailable) = read::check_keyspace(&module.engine, &module.server(context)) {
+        if let Some(unavailable) = read::misconfiguration(&module.engine, &module.server(context)) {
             log(Level::Warning, &format!("checks will fail: {unavailable}"));
         }
-        // A cluster node learns its role after its modules have loaded.
-        module.is_replica.take();
+        module.replicas.changed();
         valkey::warn_of_faults(context, workers);
         Ok(module)
     }
@@ -115,10 +132,13 @@ impl Module for Jwt {
         self.memory.forget_limits();
         self.memory.fit_cache(context, &self.engine);
         self.configuration.settings_named(&self.engine, names);
+        let has_moved = [c"dir", c"dbfilename", c"port"].iter().any(|name| names.contains(name));
+        self.with_trace(|trace| trace.renew_file(context, has_moved));
+        self.attend_to_ledgers(context);
     }
 
     fn follows_key(&self, name: &[u8]) -> bool {
-        self.engine.follows(name)
+        self.engine.followed_kind(name).is_some()
     }
 
     fn key_event(&self, context: &Context, event: &CStr, name: &[u8]) {
@@ -126,20 +146,20 @@ impl Module for Jwt {
             b"new" | b"loaded" => KeyChange::Arrived,
             b"del" | b"expired" | b"rename_from" | b"move_from" => KeyChange::Left,
             b"rename_to" | b"copy_to" | b"restore" => KeyChange::MayHaveReplaced,
-            b"evicted" => {
-                self.report_eviction();
-                KeyChange::Left
-            }
+            b"evicted" => return self.evicted(context, name),
             _ => KeyChange::Changed,
         };
         self.engine.key_changed(context.db(), name, change);
+        self.trace_key(context, event.to_bytes(), name, change);
+        self.schedule_ledger_work(context);
     }
 
     fn server_event(&self, context: &Context, event: ServerEvent) {
         match event {
             ServerEvent::Cron => self.on_cron(context),
             ServerEvent::Timer(id) => match self.timers.fired(id) {
-                Timer::Slice => self.run_slice(context),
+                Timer::Slice | Timer::Ledgers => self.run_slice(context),
+                Timer::AskReplicas | Timer::PollReplicas => self.poll_replicas(context),
                 Timer::EndOfTurn => self.inline_micros.set(0),
             },
             ServerEvent::ClientLeft(ticket) => {
@@ -147,19 +167,44 @@ impl Module for Jwt {
                 self.memory.blocked_client_left();
             }
             ServerEvent::RoleChanged => {
-                self.is_replica.take();
+                self.role.take();
+                self.replicas.role_changed();
+                self.engine.retry_ledgers();
+                self.schedule_ledger_work(context);
                 // A key that this node saw as expired may live on under another's clock.
                 self.engine.memo.forget_verdicts();
             }
-            ServerEvent::SlotsMoving => self.engine.memo.forget_verdicts(),
-            ServerEvent::Flushed(db) => self.engine.flushed(db),
-            ServerEvent::Swapped(a, b) => self.engine.swapped(a, b),
-            ServerEvent::Loaded => self.engine.loaded(),
+            ServerEvent::LinkChanged { is_up } => {
+                self.role.take();
+                if is_up {
+                    self.engine.trust_primary(host::now());
+                }
+            }
+            ServerEvent::ReplicasChanged => {
+                self.replicas.changed();
+                self.timers.start::<Self>(context, Timer::AskReplicas);
+            }
+            ServerEvent::SlotsMoving => self.engine.keys_moved(),
+            ServerEvent::Flushed(db) => {
+                self.engine.flushed(db, host::now());
+                self.with_trace(|trace| trace.note_flush(db));
+                self.attend_to_ledgers(context);
+            }
+            ServerEvent::Swapped(a, b) => {
+                self.engine.swapped(a, b, host::now());
+                self.attend_to_ledgers(context);
+            }
+            ServerEvent::LoadBegan(source) => {
+                self.first_load.update(|first| first.or(Some(source)))
+            }
+            ServerEvent::LoadEnded { is_complete } => self.load_ended(context, is_complete),
+            ServerEvent::SaveBegan => self.with_trace(Trace::save_began),
+            ServerEvent::SaveEnded => self.with_trace(Trace::save_ended),
         }
     }
 
     fn info(&self, info: &mut Info) {
-        info::write(&self.engine, &self.configuration, info);
+        info::write(self, info);
     }
 
     fn recover(&self) {
@@ -169,8 +214,8 @@ impl Module for Jwt {
 
 impl Jwt {
     pub fn server<'a>(&'a self, context: &'a Context) -> RealServer<'a> {
-        let Self { memory, configuration, is_replica, .. } = self;
-        RealServer { context, memory, configuration, is_replica }
+        let Self { memory, configuration, role, .. } = self;
+        RealServer { context, memory, configuration, role }
     }
 
     pub fn rebuild(&self, context: &Context) {
@@ -189,7 +234,38 @@ impl Jwt {
         spent <= INLINE_MICROS_PER_TURN
     }
 
+    /// `None` if revocations never wait.
+    pub fn replica_patience(&self) -> Option<Duration> {
+        let millis = self.configuration.applied.borrow().module.replica_wait_ms.0;
+        (millis > 0).then(|| Duration::from_millis(millis as u64))
+    }
+
+    /// `client` comes with its reply.
+    pub fn wait_for_replicas(
+        &self,
+        context: &Context,
+        client: Option<(Blocked, i64)>,
+        patience: Duration,
+    ) {
+        self.replicas.add_waiter(client, patience);
+        self.timers.start::<Self>(context, Timer::AskReplicas);
+    }
+
+    fn poll_replicas(&self, context: &Context) {
+        if self.replicas.poll(context) {
+            self.timers.start::<Self>(context, Timer::PollReplicas);
+        }
+    }
+
     fn on_cron(&self, context: &Context) {
+        // A cluster node learns its role after its modules have loaded, and without an event.
+        self.role.take();
+        self.server(context).role();
+        if self.trace.borrow().is_none() && !context.flags().is_loading() {
+            self.judge_start(context);
+        }
+        self.with_trace(|trace| trace.renew_file(context, false));
+        self.engine.retry_ledgers();
         self.configuration.poll_files(&self.engine);
         self.memory.forget_some_departed();
         self.memory.fit_cache(context, &self.engine);
@@ -211,14 +287,22 @@ impl Jwt {
         if self.scanner.run_slice(&self.engine, &self.server(context)) || is_behind {
             self.timers.start::<Self>(context, Timer::Slice);
         }
+        self.with_trace(|trace| trace.follow(context, &self.engine));
     }
 
-    fn report_eviction(&self) {
-        self.engine.stats.count(Counter::LostToEviction);
-        if self.engine.stats.get(Counter::LostToEviction) == 1 {
-            let loss = "maxmemory has evicted a revocation, and its tokens are valid again";
-            log(Level::Warning, loss);
+    fn evicted(&self, context: &Context, name: &[u8]) {
+        let is_first = self.engine.stats.get(Counter::LostToEviction) == 0;
+        self.engine.evicted(context.db(), name, host::now());
+        if is_first
+            && self.engine.stats.get(Counter::LostToEviction) > 0
+            && self.engine.settings().allow_eviction
+        {
+            log(
+                Level::Warning,
+                "maxmemory has evicted a revocation, and its tokens are valid again",
+            );
         }
+        self.attend_to_ledgers(context);
     }
 }
 

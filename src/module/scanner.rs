@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use super::server::RealServer;
-use crate::engine::{Engine, ScanOrder, trim_audit, work_on_entries};
+use crate::engine::{Engine, ScanOrder, trim_audit, work_on_entries, work_on_ledgers};
 use crate::host::Cursor;
 use crate::revocation::Db;
 
@@ -29,7 +29,11 @@ impl Scanner {
         while start.elapsed() < SLICE {
             // All get their turn, so that none holds up another.
             trims = trims && trim_audit(engine, server);
-            let step = |_| work_on_entries(engine, server) | self.step(engine, server);
+            let step = |_| {
+                work_on_ledgers(engine, server)
+                    | work_on_entries(engine, server)
+                    | self.step(engine, server)
+            };
             if !(0..STEPS_PER_CLOCK_READING).all(step) && !trims {
                 return false;
             }
@@ -42,14 +46,14 @@ impl Scanner {
         let (context, mut position) = (server.context, self.position.borrow_mut());
         let new_cursor = || Cursor::new(context, engine.scans_expiries());
         let affordable = |wanted| server.memory.affordable_filter(context, engine, wanted);
-        match engine.scan_order(|| context.now(), affordable) {
+        match engine.scan_order(|| crate::host::now(), affordable) {
             ScanOrder::Rest => return false,
             ScanOrder::Start => *position = Some((0, new_cursor())),
             ScanOrder::Continue => {}
         }
         let (db, cursor) = position.as_mut().expect("a scan has started");
         if !context.select(*db) {
-            engine.finish_scan(context.now());
+            engine.finish_scan(crate::host::now());
             *position = None;
         } else if !cursor.advance(context, |name, ends| engine.scanned(*db, name, ends)) {
             (*db, *cursor) = (*db + 1, new_cursor());

@@ -11,14 +11,33 @@ use crate::host::{Called, Context, Level, OwnedString, log};
 use crate::revocation::{Db, Entry, Error, Extent, Fields, Keyspace, Slot, Store, Write};
 use crate::token::Fetch;
 
+/// The server's flags tell this too, but are too slow to read on every check.
+#[derive(Clone, Copy)]
+pub(super) struct Role {
+    pub is_replica: bool,
+    pub is_cut_off: bool,
+}
+
 pub struct RealServer<'a> {
     pub(super) context: &'a Context,
     pub(super) memory: &'a Memory,
     pub(super) configuration: &'a Configuration,
-    pub(super) is_replica: &'a Cell<Option<bool>>,
+    pub(super) role: &'a Cell<Option<Role>>,
 }
 
 impl RealServer<'_> {
+    pub(super) fn role(&self) -> Role {
+        let role = self.role.get().unwrap_or_else(|| {
+            let flags = self.context.flags();
+            Role {
+                is_replica: flags.is_replica(),
+                is_cut_off: flags.is_replica() && !flags.is_link_up(),
+            }
+        });
+        self.role.set(Some(role));
+        role
+    }
+
     fn run<'w>(
         &self,
         command: &CStr,
@@ -59,10 +78,6 @@ fn texts(reply: Called) -> Result<Vec<String>, Error> {
 
 impl Keyspace for RealServer<'_> {
     type Text = OwnedString;
-
-    fn exists(&self, name: &str) -> bool {
-        self.context.exists(name.as_bytes())
-    }
 
     fn entry(&self, name: &[u8]) -> Option<Entry> {
         #[cfg(feature = "panic-on-request")]
@@ -169,7 +184,7 @@ impl Store for RealServer<'_> {
 
 impl Node for RealServer<'_> {
     fn now(&self) -> Millis {
-        self.context.now()
+        crate::host::now()
     }
 
     fn evicting_policy(&self) -> Option<String> {
@@ -177,10 +192,28 @@ impl Node for RealServer<'_> {
     }
 
     fn is_replica(&self) -> bool {
-        let known = self.is_replica;
-        let is_replica = known.get().unwrap_or_else(|| self.context.flags().is_replica());
-        known.set(Some(is_replica));
-        is_replica
+        self.role().is_replica
+    }
+
+    fn is_cut_off(&self) -> bool {
+        self.role().is_cut_off
+    }
+
+    /// Where `CLUSTER` has been renamed this is all slots, and writes to the others fail.
+    fn own_slots(&self) -> Option<Vec<u16>> {
+        let ask = |what: &[u8]| self.context.call(c"CLUSTER", &[what]);
+        let (Called::Text(info), Called::Text(nodes)) = (ask(b"INFO"), ask(b"NODES")) else {
+            return Some((0..Slot::COUNT).collect());
+        };
+        let is_own =
+            |line: &&str| line.split(' ').nth(2).is_some_and(|flags| flags.contains("myself"));
+        let range = |word: &str| {
+            let (first, last) = word.split_once('-').unwrap_or((word, word));
+            Some(first.parse::<u16>().ok()?..=last.parse().ok()?)
+        };
+        let slots: Vec<_> =
+            nodes.lines().find(is_own)?.split(' ').skip(8).filter_map(range).flatten().collect();
+        (slots.is_empty() || info.contains("cluster_state:ok")).then_some(slots)
     }
 
     fn may_write(&self) -> bool {

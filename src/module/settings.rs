@@ -4,6 +4,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::thread::available_parallelism;
 
+use super::trace::EmptyStart;
 use super::valkey;
 use crate::base::setting::{Count, Group, Input, Seconds, settings, unknown};
 use crate::engine::ServerSettings;
@@ -20,6 +21,8 @@ settings! {
         "realms-file" => realms_file: Option<PathBuf> = None,
         "file-refresh" => file_refresh: Seconds<0> = Seconds(0),
         "jwks-cache-dir" => jwks_cache_dir: Option<PathBuf> = None,
+        "empty-start" => empty_start: EmptyStart = EmptyStart::New,
+        "replica-wait-ms" => replica_wait_ms: Count<60_000> = Count(250),
         "workers" => workers: Count<64> = Count(spare_cores()),
     }
 }

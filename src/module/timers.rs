@@ -11,15 +11,25 @@ pub enum Timer {
     Slice,
     /// The end of this turn of the server's event loop.
     EndOfTurn,
+    /// A first slice of work on the ledgers, before this turn's replies leave.
+    Ledgers,
+    /// Asks the replicas for their offsets, along with this turn's writes.
+    AskReplicas,
+    /// Looks for their answers.
+    PollReplicas,
 }
 
+const ALL: [Timer; 5] =
+    [Timer::Slice, Timer::EndOfTurn, Timer::Ledgers, Timer::AskReplicas, Timer::PollReplicas];
+
 #[derive(Default)]
-pub struct Timers([Cell<bool>; 2]);
+pub struct Timers([Cell<bool>; ALL.len()]);
 
 impl Timers {
     pub fn start<M: Module>(&self, context: &Context, timer: Timer) {
         if !self.0[timer as usize].replace(true) {
-            context.start_timer::<M>(if timer == Timer::Slice { 1 } else { 0 }, timer as usize);
+            let millis = matches!(timer, Timer::Slice | Timer::PollReplicas).into();
+            context.start_timer::<M>(millis, timer as usize);
         }
     }
 
@@ -29,6 +39,6 @@ impl Timers {
 
     pub(super) fn fired(&self, id: usize) -> Timer {
         self.0[id].set(false);
-        if id == Timer::Slice as usize { Timer::Slice } else { Timer::EndOfTurn }
+        ALL[id]
     }
 }

@@ -11,6 +11,8 @@ pub enum Cause {
     Idle,
     Lifetime,
     Cutoff,
+    /// It is from before a loss, in which its revocation may have gone.
+    Lost,
     /// The token's key is unknown, and a fetch that may bring it is under way.
     Fetching,
     FetchPutOff,
@@ -23,6 +25,7 @@ words!(Cause {
     "idle" => Self::Idle,
     "lifetime" => Self::Lifetime,
     "cutoff" => Self::Cutoff,
+    "lost" => Self::Lost,
     "fetching" => Self::Fetching,
     "fetch-put-off" => Self::FetchPutOff,
 });

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::cause::Cause;
+use super::ledger::Loss;
 use crate::base::time::{Millis, seconds};
 
 /// The order of a node's writes, which the clock is too coarse to tell. It counts Unix
@@ -35,6 +36,7 @@ pub(super) enum Source {
     Others,
     /// For the tokens that name no session.
     Logout,
+    Loss(Loss),
 }
 
 #[derive(Clone, Copy)]
@@ -80,6 +82,7 @@ impl Source {
             Self::Session(cause) => cause,
             Self::Others | Self::Logout => Cause::Session,
             Self::Bump | Self::VersionAhead | Self::Cutoff(_) => Cause::Cutoff,
+            Self::Loss(_) => Cause::Lost,
         }
     }
 }

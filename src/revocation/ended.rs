@@ -6,10 +6,15 @@ use super::cause::Cause;
 use super::cut::{Cut, Source};
 use crate::base::text::quoted;
 use crate::base::time::{Millis, seconds};
-use crate::token::Status;
+use crate::token::{Rejection, Status};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ended {
+    /// By the limits that it keeps, since it was issued up to the moment at which they were raised.
+    OutOfTime {
+        why: Box<Rejection>,
+        raised_at: Millis,
+    },
     /// `None` is for good.
     Banned {
         until: Option<Millis>,
@@ -52,6 +57,7 @@ pub enum ReuseEffect {
 impl Ended {
     pub fn status(&self) -> Status {
         match self {
+            Self::OutOfTime { why, .. } => why.status(),
             Self::Banned { .. } => Status::Banned,
             Self::UnreadableVersion { .. }
             | Self::OtherVersion { .. }
@@ -88,6 +94,9 @@ impl Ended {
 impl fmt::Display for Ended {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match *self {
+            Self::OutOfTime { ref why, raised_at } => {
+                write!(f, "{why}: it keeps the limits from before {}", seconds(raised_at))
+            }
             Self::Banned { until: None } => f.write_str("the subject is banned until JWT.UNBAN"),
             Self::Banned { until: Some(until) } => {
                 write!(f, "the subject is banned until {}", seconds(until))
@@ -139,6 +148,7 @@ fn describe(cut: &Cut, iat: Option<i64>, f: &mut fmt::Formatter) -> fmt::Result 
             Cause::Cutoff => "the token's session was ended by JWT.REVOKEALL",
             _ => "the token's session was ended",
         }),
+        Source::Loss(loss) => write!(f, "the token {issued}, and {loss}"),
         Source::Others => {
             f.write_str("JWT.ENDOTHERS has ended the subject's tokens but for another session's")
         }

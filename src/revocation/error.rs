@@ -72,6 +72,8 @@ pub enum Error {
         tag: String,
     },
     SlotIsMoving,
+    /// The write is in force here, and a replica may lack it.
+    Unconfirmed,
     NoHash {
         name: String,
     },
@@ -85,6 +87,7 @@ pub enum Unavailable {
     NoKeys(NoKeys),
     Evicting { policy: String },
     ClusterReplica,
+    LinkDown,
     UntaggedKeys { count: usize },
     BecameReplica,
     BeganToLoad,
@@ -206,6 +209,10 @@ impl fmt::Display for Error {
                 write!(f, "JWTSLOT in a cluster, send this token behind the hash tag {{{tag}}}")
             }
             Self::SlotIsMoving => f.write_str("TRYAGAIN the subject's slot is being moved"),
+            Self::Unconfirmed => f.write_str(
+                "JWTUNCONFIRMED this is in force here, but a replica has not confirmed it, so a \
+                 failover could lose it: send it again",
+            ),
             Self::NoHash { name } => write!(f, "WRONGTYPE the key {} is not a hash", quoted(name)),
             Self::Server(error) => f.write_str(error),
         }
@@ -229,6 +236,10 @@ impl fmt::Display for Unavailable {
                 "this cluster node holds entries without a hash tag ({count} so far), which came \
                  from a single server and which no check finds: revoke their tokens again, as \
                  \"Moving to a cluster\" in the manual says, and then delete them"
+            ),
+            Self::LinkDown => f.write_str(
+                "this replica's link to its primary is down, so it may lack revocations: ask the \
+                 primary",
             ),
             Self::BecameReplica => f.write_str("the server became a replica during the check"),
             Self::BeganToLoad => f.write_str("the server began to load during the check"),

@@ -2,7 +2,7 @@
 //!
 //! [`stored`] reads what the keyspace holds on a token, and [`verdict`] judges it. Nearly all that
 //! ends more than one token is a [`Cut`]. Each noun has a folder with its stored format and the
-//! writes to it: [`token`], [`session`], [`subject`], [`cutoff`] and [`audit`].
+//! writes to it: [`token`], [`session`], [`subject`], [`cutoff`], [`ledger`] and [`audit`].
 #![forbid(unsafe_code)]
 
 pub mod audit;
@@ -12,6 +12,7 @@ pub mod cutoff;
 mod ended;
 mod entry;
 mod error;
+pub mod ledger;
 pub mod session;
 mod store;
 mod stored;

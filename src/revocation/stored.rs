@@ -2,6 +2,7 @@
 
 use super::cut::{Birth, Cut, Source};
 use super::cutoff::Summary;
+use super::ledger::Standing;
 use super::session::{self, LISTING, Listing, OTHERS, Others};
 use super::subject::Record;
 use super::{Entry, Error, Keyspace, Kind, Kinds, Scope};
@@ -12,6 +13,7 @@ use crate::token::Claims;
 pub struct Stored {
     /// The keys that are there.
     pub found: Kinds,
+    pub(super) standing: Standing,
     pub(super) record: Record,
     pub(super) token: Option<Entry>,
     pub(super) session: Option<Entry>,
@@ -30,9 +32,10 @@ impl Stored {
         keyspace: &impl Keyspace,
         scope: Scope,
         claims: &Claims,
+        standing: Standing,
         may_exist: impl Fn(Kind) -> bool,
     ) -> Result<Self, Error> {
-        let mut stored = Self::default();
+        let mut stored = Self { standing, ..Self::default() };
         for (kind, id) in scope.keys_of(claims).filter(|&(kind, _)| may_exist(kind)) {
             if stored.add(keyspace, kind, &scope.name(kind, id), claims)? {
                 stored.found.insert(kind);

@@ -46,7 +46,14 @@ pub fn walk_revocations(
     token: Judged,
     stored: &Stored,
 ) -> Result<(), Error> {
+    if !stored.standing.earlier.is_empty() {
+        walker.rule("earlier-limits", earlier_limits(token, stored))?;
+    }
     walker.rule("ban", ban(token, stored))?;
+    // A loss can set versions back, so it comes before them.
+    if let Some(loss) = stored.standing.loss {
+        walker.rule("loss", none_covers([&loss.cut()], Birth::at(token.claims.times.iat)))?;
+    }
     walker.rule("version", version(token, stored))?;
     if stored.found.contains(Kind::Cutoffs) || stored.found.contains(Kind::SharedCutoffs) {
         let cutoffs = stored.cutoffs_on_all.iter().chain(&stored.cutoffs_on_claims);
@@ -66,6 +73,15 @@ pub fn walk_rights(
         return Ok(());
     }
     walker.rule("rights", check_rights(token.claims, demands))
+}
+
+/// The moment from which time alone refuses the token for good, if there is one.
+pub fn honoured_until(Judged { claims, settings, .. }: Judged, stored: &Stored) -> Option<Millis> {
+    let times = &claims.times;
+    let earlier = stored.standing.earlier.iter();
+    let earlier =
+        earlier.filter_map(|limits| times.honoured_until(&limits.for_token(times, settings)?));
+    earlier.chain(times.honoured_until(settings)).min()
 }
 
 /// When the token stopped being valid for good, if it has and the moment is known. Being consumed
@@ -92,6 +108,17 @@ pub(super) fn death(token: Judged, stored: &Stored) -> Option<Millis> {
 fn none_covers<'a>(cuts: impl IntoIterator<Item = &'a Cut>, birth: Birth) -> Result<(), Ended> {
     let first = cuts.into_iter().filter(|cut| cut.covers(birth)).min_by_key(|cut| cut.struck_at());
     first.map_or(Ok(()), |cut| Err(Ended::Cut { cut: cut.clone(), iat: birth.at }))
+}
+
+fn earlier_limits(token: Judged, stored: &Stored) -> Result<(), Ended> {
+    let times = &token.claims.times;
+    stored.standing.earlier.iter().try_for_each(|limits| {
+        let Some(settings) = limits.for_token(times, token.settings) else { return Ok(()) };
+        let result = times
+            .check_expiry(&settings, token.now)
+            .and(times.check_lifetime(&settings, token.now));
+        result.map_err(|why| Ended::OutOfTime { why: why.into(), raised_at: limits.until })
+    })
 }
 
 fn ban(token: Judged, stored: &Stored) -> Result<(), Ended> {

@@ -100,6 +100,10 @@ impl Realms {
         self.by_name.get(name)
     }
 
+    pub fn of_issuer(&self, issuer: &str) -> Option<&Arc<Realm>> {
+        self.by_issuer.get(issuer)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Arc<Realm>> {
         self.by_name.values()
     }
@@ -108,7 +112,7 @@ impl Realms {
     pub fn by_issuer(&self, jws: &Jws) -> Result<&Arc<Realm>, Rejection> {
         let payload = jws.unverified_payload()?;
         let iss = claim(&payload, "iss")?;
-        let realm = iss.and_then(Json::text).and_then(|iss| self.by_issuer.get(&*iss));
+        let realm = iss.and_then(Json::text).and_then(|iss| self.of_issuer(&iss));
         realm.ok_or_else(|| Rejection::NoRealmHasIssuer {
             has: shown(iss),
             any_is_template: self.any_is_template,

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 pub use writes::{Reach, revoke_all};
 
 use super::cut::{Birth, Source, TURNS_PER_MILLI};
+use super::ledger::Loss;
 use super::store::keyspace::numbers;
 use super::{Cut, Draft, Error, Keyspace, Kind, Turn};
 use crate::base::time::{FAR, LAST_PLAUSIBLE_SECOND, Millis, SECOND, seconds};
@@ -145,22 +146,24 @@ fn on_values(
 #[derive(Default)]
 pub(super) struct Cutoffs {
     pub on_all: Vec<Cut>,
-    on_any_claim: Vec<Cut>,
+    /// Those on claims, which the list does not know, and a loss, which may yet be adopted.
+    doubtful: Vec<Cut>,
 }
 
 impl Cutoffs {
     pub fn in_force(draft: &Draft<impl Keyspace>) -> Result<Self, Error> {
         let mut all = Self::default();
+        all.doubtful.extend(draft.loss.map(Loss::cut));
         for kind in [Kind::Cutoffs, Kind::SharedCutoffs] {
             let summary = Summary::read(draft.keyspace, &draft.name(kind, ""))?.unwrap_or_default();
             all.on_all.extend(summary.on_all());
-            all.on_any_claim.extend(summary.on_any_claim.map(|cutoff| cutoff.cut(None)));
+            all.doubtful.extend(summary.on_any_claim.map(|cutoff| cutoff.cut(None)));
         }
         Ok(all)
     }
 
     /// Whether any of them covers a token of this birth, if it has the claims for it.
     pub fn may_cover(&self, birth: Birth) -> bool {
-        self.on_all.iter().chain(&self.on_any_claim).any(|cut| cut.covers(birth))
+        self.on_all.iter().chain(&self.doubtful).any(|cut| cut.covers(birth))
     }
 }

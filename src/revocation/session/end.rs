@@ -4,6 +4,7 @@ use super::list::{self, INFO, LISTING, Listed, Listing, OTHERS, Others};
 use crate::base::time::{Millis, SECOND, seconds};
 use crate::revocation::entry::writes::{Effect, end_tokens};
 use crate::revocation::entry::{End, Value};
+use crate::revocation::ledger::Standing;
 use crate::revocation::verdict::{self, Judged};
 use crate::revocation::{Action, Cause, Draft, Entry, Error, Event, Keyspace, Kind, Stored, Write};
 use crate::token::Claims;
@@ -28,7 +29,8 @@ pub fn end_session(
 /// so whoever finds one cannot keep ending the logins that use its session id later.
 pub fn end_by_token(draft: &mut Draft<impl Keyspace>, claims: &Claims) -> Result<Effect, Error> {
     let session = session_of(draft, claims)?;
-    let stored = Stored::read(draft.keyspace, draft.scope, claims, |_| true).unwrap_or_default();
+    let stored = Stored::read(draft.keyspace, draft.scope, claims, Standing::default(), |_| true)
+        .unwrap_or_default();
     let death =
         verdict::death(Judged { claims, settings: draft.settings, now: draft.now }, &stored);
     let moment = death.unwrap_or_else(|| draft.reach(claims.times.iat));

@@ -6,6 +6,7 @@ use super::keyspace::Keyspace;
 use super::names::{Kind, Scope};
 use crate::base::time::Millis;
 use crate::revocation::cut::Turn;
+use crate::revocation::ledger::Loss;
 use crate::token::RealmSettings;
 
 /// One of the server's own commands. These, and never the module's, reach replicas and the AOF.
@@ -78,6 +79,7 @@ pub struct Draft<'a, K> {
     pub settings: &'a RealmSettings,
     pub now: Millis,
     pub turn: Turn,
+    pub loss: Option<Loss>,
     pub change: Change,
 }
 

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::base::time::Millis;
+use crate::revocation::ledger::LossCause;
 use crate::token::Claims;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -20,6 +21,8 @@ pub enum Action {
     StartSession,
     EndOthers,
     Forget,
+    Loss,
+    Adopt,
 }
 
 /// The engine adds the database, the time, the realm and who sent the command.
@@ -45,6 +48,8 @@ pub struct Event {
     pub claim: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<LossCause>,
     /// By a reuse.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended: Option<&'static str>,
@@ -65,6 +70,7 @@ impl Event {
             cutoff: None,
             claim: None,
             value: None,
+            cause: None,
             ended: None,
             is_news: true,
         }

@@ -40,6 +40,8 @@ kinds! {
     Cutoffs { label: "cutoffs", stem: "jwt-cutoffs" }
     /// The cutoffs on all realms, likewise.
     SharedCutoffs { label: "shared-cutoffs", stem: "jwt-shared-cutoffs" }
+    /// Losses, and the settings that revocations depend on. In a cluster any slot can have one.
+    Ledger { label: "ledger", stem: "jwt-ledger" }
     /// A logout token that was acted on.
     SeenLogout { label: "seen-logout", stem: "jwt-seen-logout" }
     /// A subject's last audit records.
@@ -66,7 +68,7 @@ impl Kind {
     }
 
     fn is_for_all_realms(self) -> bool {
-        matches!(self, Self::SharedCutoffs | Self::Audit)
+        matches!(self, Self::SharedCutoffs | Self::Ledger | Self::Audit)
     }
 }
 
@@ -173,6 +175,15 @@ impl Naming {
     /// `None` outside a cluster.
     pub fn slot_numbered(&self, number: u16) -> Option<Slot> {
         self.slots.as_ref().map(|slots| slots.numbered(number))
+    }
+
+    /// The slot whose ledger has this name, which is 0 outside a cluster.
+    pub fn slot_of_ledger(&self, name: &[u8]) -> Option<u16> {
+        let (_, tag) = self.parse(name).filter(|(parts, _)| parts.kind == Kind::Ledger)?;
+        let slot = self.slot_of(str::from_utf8(tag.unwrap_or_default()).ok()?);
+        let scope = Scope { naming: self, realm: DEFAULT_REALM, slot: slot.as_ref() };
+        (scope.name(Kind::Ledger, "").as_bytes() == name)
+            .then(|| slot.map_or(0, |slot| slot.number))
     }
 
     /// The parts of one of the module's names, and its hash tag in a cluster. This runs on every

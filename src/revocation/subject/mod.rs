@@ -11,7 +11,8 @@ use crate::base::time::{FAR, Millis};
 
 const VERSION: &str = "version";
 const CUTOFF: &str = "cutoff";
-const BANNED_UNTIL: &str = "banned-until";
+pub const BANNED_UNTIL: &str = "banned-until";
+pub const RECORD_FIELDS: [&str; 3] = [VERSION, CUTOFF, BANNED_UNTIL];
 
 /// The `banned-until` of a ban without an end.
 const FOR_GOOD: Millis = -1;
@@ -29,7 +30,7 @@ pub struct Record {
 impl Record {
     /// A record that cannot be read is an error, since it may hold a ban.
     pub fn read(keyspace: &impl Keyspace, name: &str) -> Result<Option<Self>, Error> {
-        let fields = [VERSION, CUTOFF, BANNED_UNTIL];
+        let fields = RECORD_FIELDS;
         let Some(found) = keyspace.fields(name, &fields)? else { return Ok(None) };
         let number = |index: usize, least: i64| {
             let read = |value| match numbers(AsRef::as_ref(value)).as_deref() {

@@ -1,0 +1,138 @@
+//! Joins the server's events to the trace and the engine's ledgers.
+
+use super::Jwt;
+use super::timers::Timer;
+use super::trace::{Line, Trace};
+use crate::host::{Context, Level, Source, log};
+use crate::revocation::subject::{BANNED_UNTIL, RECORD_FIELDS};
+use crate::revocation::{KeyChange, Keyspace, Kind, Store};
+
+impl Jwt {
+    /// At the first tick, which comes after the data is loaded and before any client's command.
+    pub(super) fn judge_start(&self, context: &Context) {
+        let empty_start = self.configuration.applied.borrow().module.empty_start;
+        let (trace, journal) =
+            Trace::begin(context, &self.engine, self.first_load.get(), empty_start);
+        // Before the trace is in place, since its file has these lines already.
+        let restored = journal.iter().filter(|line| self.restore(context, line)).count();
+        if restored > 0 {
+            log(
+                Level::Notice,
+                &format!("bans and unbans restored from the state file: {restored}"),
+            );
+        }
+        self.trace.replace(Some(trace));
+        let flags = context.flags();
+        if !flags.has_aof() {
+            let event = if flags.takes_snapshots() { "a crash" } else { "any restart" };
+            log(
+                Level::Warning,
+                &format!(
+                    "the AOF is off, so {event} after a revocation logs everybody out. To turn it on \
+                     safely, send CONFIG SET appendonly yes and then CONFIG REWRITE: put into \
+                     redis.conf first, it makes the server ignore its snapshot"
+                ),
+            );
+        }
+    }
+
+    /// A cluster is down just after a start, and would refuse the same as a command.
+    fn restore(&self, context: &Context, line: &Line) -> bool {
+        let Line::Fields { db, name, fields } = line else { return false };
+        let name = name.as_bytes();
+        if self.engine.followed_kind(name).is_none() || !context.select(*db) {
+            return false;
+        }
+        let (was_there, is_there) = context.put_fields(name, fields);
+        let change = match (was_there, is_there) {
+            (false, true) => KeyChange::Arrived,
+            (true, false) => KeyChange::Left,
+            _ => KeyChange::Changed,
+        };
+        self.engine.key_changed(*db, name, change);
+        true
+    }
+
+    /// Nothing is traced until the start has been judged.
+    pub(super) fn with_trace(&self, work: impl FnOnce(&mut Trace)) {
+        self.trace.borrow_mut().as_mut().map(work);
+    }
+
+    pub(super) fn trace_key(
+        &self,
+        context: &Context,
+        event: &[u8],
+        name: &[u8],
+        change: KeyChange,
+    ) {
+        let (db, kind) = (context.db(), self.engine.followed_kind(name));
+        if kind == Some(Kind::Ledger) {
+            if self.server(context).role().is_replica {
+                self.engine.ledger_replicated(db, name);
+            }
+            return;
+        }
+        let mut keeps_line = false;
+        self.with_trace(|trace| {
+            if change != KeyChange::Left {
+                trace.note_revocation(db);
+            }
+            keeps_line = kind == Some(Kind::Subject)
+                && match event {
+                    b"hset" | b"hdel" | b"restore" => !trace.has_aof,
+                    b"del" => trace.has_journal,
+                    _ => false,
+                };
+        });
+        if let Some(name) = str::from_utf8(name).ok().filter(|_| keeps_line) {
+            self.trace_ban(context, name, matches!(event, b"hdel" | b"del"));
+        }
+    }
+
+    /// This goes by key events, so that a replica has its primary's bans when it is promoted.
+    fn trace_ban(&self, context: &Context, name: &str, may_be_lifted: bool) {
+        let server = self.server(context);
+        let is_banned = || server.field(name, BANNED_UNTIL).is_ok_and(|until| until.is_some());
+        if !may_be_lifted && !is_banned() {
+            return;
+        }
+        let Ok(values) = server.values(name, &RECORD_FIELDS) else { return };
+        let values = values
+            .iter()
+            .map(|value| Some(String::from_utf8_lossy(value.as_ref()?.bytes()).into()));
+        let fields = RECORD_FIELDS.into_iter().map(Into::into).zip(values).collect();
+        self.with_trace(|trace| {
+            trace.note(&Line::Fields { db: server.db(), name: name.into(), fields })
+        });
+    }
+
+    pub(super) fn load_ended(&self, context: &Context, is_complete: bool) {
+        self.engine.loaded();
+        if is_complete {
+            // The flush that came before it has taken nothing away.
+            self.engine.trust_primary(crate::host::now());
+        }
+        let server = self.server(context);
+        while self.engine.read_next_ledger(&server) {}
+        self.attend_to_ledgers(context);
+    }
+
+    /// After anything that may be a loss. The timer fires before the current command's reply leaves.
+    pub fn attend_to_ledgers(&self, context: &Context) {
+        self.with_trace(|trace| trace.follow(context, &self.engine));
+        self.schedule_ledger_work(context);
+    }
+
+    pub(super) fn schedule_ledger_work(&self, context: &Context) {
+        if self.engine.has_ledger_work() && self.trace.borrow().is_some() {
+            self.timers.start::<Self>(context, Timer::Ledgers);
+        }
+    }
+}
+
+/// For a module that is loaded into a running server, and so has not seen that server's start.
+pub(super) fn source_of_running_server(context: &Context) -> Option<Source> {
+    let [clients] = context.server_info(c"clients", [c"connected_clients"]);
+    let source = if context.flags().has_aof() { Source::Aof } else { Source::Snapshot };
+    clients.is_some_and(|count| count != "0").then_some(source)
+}

@@ -1,0 +1,143 @@
+//! Holding a revocation's reply until every replica has it.
+//!
+//! `WAIT` cannot serve: called by a module, it answers at once, and wrongly. So the client is blocked,
+//! the replicas are asked for their offsets, and a timer reads those from `INFO`.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use crate::host::{Blocked, Context};
+
+/// Sentinel promotes a replica before it tells the primary, which meanwhile only sees it leave.
+const DOUBT_AFTER_LEAVING: Duration = Duration::from_secs(15);
+
+/// What a blocked client gets.
+pub struct Confirmation {
+    pub reply: i64,
+    pub is_confirmed: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Prospect {
+    NoReplicas,
+    Doubtful,
+    WorthWaiting,
+}
+
+#[derive(Default)]
+pub struct Replicas(RefCell<State>);
+
+#[derive(Default)]
+struct State {
+    /// The offset that each online replica has acknowledged, by its address.
+    online: BTreeMap<String, i64>,
+    /// When each has left that has not come back.
+    left: BTreeMap<String, Instant>,
+    /// An offset that some replica did not reach in time.
+    missed: Option<i64>,
+    /// Whether a replica has come or gone since `online` was read.
+    is_outdated: bool,
+    waiters: Vec<Waiter>,
+}
+
+struct Waiter {
+    /// With its reply. A waiter without one only finds out whether a replica is late.
+    client: Option<(Blocked, i64)>,
+    deadline: Instant,
+    /// Unknown until its command has ended, and its writes are in the stream.
+    offset: Option<i64>,
+}
+
+impl Replicas {
+    pub(super) fn changed(&self) {
+        self.0.borrow_mut().is_outdated = true;
+    }
+
+    /// Its earlier replicas say nothing of its next ones. Waiters see that at the next poll.
+    pub(super) fn role_changed(&self) {
+        let waiters = self.0.replace(State { is_outdated: true, ..State::default() }).waiters;
+        waiters.into_iter().for_each(|waiter| waiter.finish(false));
+    }
+
+    pub fn prospect(&self, context: &Context) -> Prospect {
+        let mut state = self.0.borrow_mut();
+        if state.is_outdated || state.missed.is_some() || !state.left.is_empty() {
+            state.refresh(context);
+        }
+        match state.online.is_empty() {
+            _ if state.missed.is_some() || !state.left.is_empty() => Prospect::Doubtful,
+            true => Prospect::NoReplicas,
+            false => Prospect::WorthWaiting,
+        }
+    }
+
+    pub(super) fn add_waiter(&self, client: Option<(Blocked, i64)>, patience: Duration) {
+        let waiters = &mut self.0.borrow_mut().waiters;
+        if client.is_some() || waiters.last().is_none_or(|last| last.offset.is_some()) {
+            waiters.push(Waiter { client, deadline: Instant::now() + patience, offset: None });
+        }
+    }
+
+    /// Returns whether anybody still waits.
+    pub(super) fn poll(&self, context: &Context) -> bool {
+        let state = &mut *self.0.borrow_mut();
+        let offset = state.refresh(context);
+        let new = state.waiters.iter_mut().filter(|waiter| waiter.offset.is_none());
+        // Unasked, a replica tells its offset once a second.
+        if new.map(|waiter| waiter.offset = Some(offset)).count() > 0
+            && !context.are_writes_paused()
+        {
+            context.ask_replicas_for_offsets();
+        }
+        let (slowest, now) = (state.slowest(), Instant::now());
+        for waiter in std::mem::take(&mut state.waiters) {
+            if !state.left.is_empty() || Some(slowest) >= waiter.offset {
+                waiter.finish(state.left.is_empty());
+            } else if now >= waiter.deadline {
+                state.missed = state.missed.max(waiter.offset);
+                waiter.finish(false);
+            } else {
+                state.waiters.push(waiter);
+            }
+        }
+        !state.waiters.is_empty()
+    }
+}
+
+impl State {
+    fn slowest(&self) -> i64 {
+        self.online.values().copied().min().unwrap_or(i64::MAX)
+    }
+
+    /// Returns the primary's own offset.
+    fn refresh(&mut self, context: &Context) -> i64 {
+        let info = context.info_section(c"replication");
+        let lines = (0..).map_while(|number| info.field(&format!("slave{number}")));
+        let online: BTreeMap<_, _> = lines.filter_map(|line| online_replica(&line)).collect();
+        let was_online = std::mem::replace(&mut self.online, online);
+        self.left.extend(was_online.into_keys().map(|address| (address, Instant::now())));
+        self.left.retain(|address, since| {
+            !self.online.contains_key(address) && since.elapsed() < DOUBT_AFTER_LEAVING
+        });
+        let slowest = self.slowest();
+        self.missed.take_if(|offset| slowest >= *offset);
+        self.is_outdated = false;
+        info.field("master_repl_offset").and_then(|text| text.parse().ok()).unwrap_or(i64::MAX)
+    }
+}
+
+/// From `ip=…,port=…,state=online,offset=…`. One that is still to get its first data is left out.
+fn online_replica(line: &str) -> Option<(String, i64)> {
+    let field = |name| line.split(',').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
+    let (address, offset) = (format!("{}:{}", field("ip")?, field("port")?), field("offset")?);
+    (field("state")? == "online").then(|| (address, offset.parse().unwrap_or(0)))
+}
+
+impl Waiter {
+    fn finish(self, is_confirmed: bool) {
+        if let Some((client, reply)) = self.client {
+            client.resume_with(Box::new(Confirmation { reply, is_confirmed }));
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! A loss: an event after which a node may lack a revocation that it held.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::time::{Millis, SECOND, seconds};
+use crate::revocation::cut::{Cut, Source};
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Loss {
+    pub at: Millis,
+    pub cause: LossCause,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LossCause {
+    Restart,
+    Flush,
+    Swap,
+    Eviction,
+    Settings,
+    Damage,
+}
+
+impl Loss {
+    pub fn latest(losses: impl Iterator<Item = Self>) -> Option<Self> {
+        losses.max_by_key(|loss| loss.at)
+    }
+
+    /// The last second whose tokens are refused. Its own is spared, so that new logins work at once.
+    pub fn cutoff(self) -> i64 {
+        seconds(self.at) - 1
+    }
+
+    pub(in crate::revocation) fn cut(self) -> Cut {
+        Cut::new(self.cutoff() * SECOND, Source::Loss(self))
+    }
+}
+
+/// The event, and the cure.
+impl fmt::Display for Loss {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let event = match self.cause {
+            LossCause::Restart => "a restart that did not find them all",
+            LossCause::Flush => "a flush (FLUSHALL or FLUSHDB)",
+            LossCause::Swap => "SWAPDB",
+            LossCause::Eviction => "an eviction under maxmemory",
+            LossCause::Settings => "a change of the settings that they are found by",
+            LossCause::Damage => {
+                return f.write_str(
+                    "jwt-ledger cannot be read, and may tell of lost revocations: restore it, or \
+                     accept that with JWT.ADOPT",
+                );
+            }
+        };
+        write!(
+            f,
+            "revocations may have been lost at {}, in {event}: log in again, or accept the loss \
+             with JWT.ADOPT",
+            seconds(self.at)
+        )
+    }
+}
