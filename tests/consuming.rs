@@ -147,7 +147,7 @@ fn a_resend_does_not_outlast_a_revocation() {
         ("JWT.BUMPVER alice", "stale-version"),
         ("JWT.BAN alice", "banned"),
     ] {
-        server.ok("FLUSHALL");
+        server.delete_all();
         assert_eq!([server.word(&consume), server.word(&consume)], ["valid"; 2]);
         server.ask(revocation);
         assert_eq!(server.word(&consume), status, "{revocation}");

@@ -140,7 +140,8 @@ fn it_covers_one_realm_or_all_even_those_added_later() {
             (" REALM *", ["revoked"; 3]),
         ] {
             server.write("realms.json", realms(&["shop"]));
-            server.pipeline(["FLUSHALL".into(), "JWT.RELOAD".into()]);
+            server.delete_all();
+            server.ok("JWT.RELOAD");
             server.number(&format!("JWT.REVOKEALL *{reach}{option}"));
             server.write("realms.json", realms(&["shop", "later"]));
             server.ok("JWT.RELOAD");
@@ -227,7 +228,7 @@ fn a_cached_token_sees_the_cutoffs_of_the_database_that_it_is_checked_in() {
         ("SELECT 1", "valid"),
         ("JWT.REVOKEALL *", "revoked"),
         ("SELECT 0", "valid"),
-        ("SWAPDB 0 1", "revoked"),
+        ("SWAPDB 0 1;SELECT 1;JWT.ADOPT *;SELECT 0", "revoked"),
         ("SAVE", "revoked"),
         ("RENAME jwt-cutoffs: aside", "valid"),
         ("JWT.REVOKEALL * BEFORE 1000", "valid"),
@@ -313,7 +314,8 @@ fn damaged_cutoffs_make_checks_fail() {
         "HSET jwt-shared-cutoffs: claims tenant",
         r#"HSET jwt-cutoffs: claims ["sub"] "sub"=alice -1"#,
     ] {
-        server.pipeline(["FLUSHALL".into(), damage.into()]);
+        server.delete_all();
+        server.ask(damage);
         let status = server.status(&token!());
         assert!(["JWTDAMAGED", "WRONGTYPE"].contains(&&*status), "{damage}: {status}");
     }

@@ -123,7 +123,7 @@ fn an_id_does_not_start_again_in_the_second_of_its_end() {
     let mut reply = String::new();
     eventually("an end and a login share a second", || {
         let second = now();
-        server.ok("FLUSHALL");
+        server.delete_all();
         log_in(&server, &["phone"]);
         server.ask("JWT.ENDSESSION alice phone");
         reply = server.word("JWT.STARTSESSION alice phone");

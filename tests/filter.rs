@@ -78,6 +78,7 @@ fn it_learns_of_the_keys_in_a_reload() {
     ask!(server, "JWT.REVOKE {token}");
     server.ok("SAVE");
     server.ok("FLUSHDB");
+    assert_eq!(server.ask("JWT.ADOPT *"), "1");
     rebuild(&server);
     assert_eq!((server.count("jwt_bloom_items"), server.status(&token)), (0, "valid".into()));
     let replies = server.pipeline(["DEBUG RELOAD NOSAVE".into(), format!("JWT.CHECK {token}")]);
@@ -118,6 +119,8 @@ fn writes_and_swaps_during_a_rebuild_are_kept() {
         }
     }
     assert!(written > 5, "the rebuild comes in slices");
+    // Otherwise the swap's loss would refuse these, whatever the filter says.
+    assert_eq!(server.ask("JWT.ADOPT *"), "1");
     for id in 0..written {
         assert_eq!(server.status(&token!("jti": id)), "revoked");
     }

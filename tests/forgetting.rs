@@ -81,7 +81,8 @@ fn a_later_write_keeps_the_record() {
         "STARTSESSION alice phone".into(),
         format!("CONSUME {fresh};CONSUME {fresh} ONREUSE SUBJECT"),
     ] {
-        server.pipeline(["FLUSHALL", "JWT.FORGET alice"].map(Into::into));
+        server.delete_all();
+        server.ask("JWT.FORGET alice");
         assert!(server.number(RECORD_ENDS) > now_millis());
         server.pipeline(commands.split(';').map(|command| format!("JWT.{command}")));
         assert_eq!(server.ask(RECORD_ENDS), "-1", "{commands}");

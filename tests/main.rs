@@ -13,6 +13,7 @@ mod endings;
 mod events;
 mod eviction;
 mod explain;
+mod faults;
 mod filter;
 mod fingerprints;
 mod forgetting;
@@ -48,7 +49,14 @@ mod token_forms;
 mod unloading;
 mod workers;
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+fn chosen_seeds() -> Option<Range<u64>> {
+    let range = std::env::var("JWT_TEST_SEEDS").ok()?;
+    let (first, end) = range.split_once("..").expect("a range such as 100..3000");
+    Some(first.parse().unwrap()..end.parse().unwrap())
+}
 
 /// Stops a test's background threads even when the test fails.
 struct SetOnDrop<'a>(&'a AtomicBool);

@@ -71,7 +71,7 @@ const REPLACEMENTS: [fn(&Client, &str); 3] = [
 fn assert_writes_by_hand_count(writer: &Client, reader: &Client, settle: impl Fn()) {
     let token = on_phone();
     let after = |preparation: &[String], write: &dyn Fn()| {
-        writer.ok("FLUSHALL");
+        writer.delete_all();
         writer.pipeline(preparation.to_vec());
         settle();
         // The filter still has the names of the last round.
@@ -137,7 +137,7 @@ fn a_write_by_hand_counts_on_a_replica() {
 /// A token that is valid only while the record holds its version, and one that is valid only while
 /// the list says that its login came after the cutoff.
 fn resting_on_hashes(server: &Server) -> [(String, &'static str, &'static str, &'static str); 2] {
-    server.ok("FLUSHALL");
+    server.delete_all();
     server.ask("JWT.SETVER bob 1");
     server.number(&format!("JWT.REVOKEALL * CLAIM tenant acme BEFORE {}", now() + 59));
     log_in(server, &["laptop", "phone"]);
@@ -157,6 +157,7 @@ fn a_hash_or_field_that_goes_away_counts() {
         for (token, name, field, status) in resting_on_hashes(&server).into_iter().take(count) {
             assert_remembered(&server, &token);
             server.ask(&removal.replace('#', name).replace('@', field));
+            server.ask("JWT.ADOPT *");
             assert_eq!(server.status(&token), status, "{removal}");
         }
     }
@@ -201,7 +202,7 @@ fn a_set_over_a_hash_counts_from_redis_8_2_on() {
     let (server, token) = (start(), on_phone());
     let has_event = server.info("valkey_version").is_empty() && !server.is_redis_before(8, 2);
     for Hash { name, field, harmless, .. } in hashes() {
-        server.ok("FLUSHALL");
+        server.delete_all();
         ask!(server, "HSET {name} {field} {harmless}");
         assert_remembered(&server, &token);
         server.ok(&format!("SET {name} 1"));
@@ -222,6 +223,7 @@ fn a_verdict_holds_for_one_database() {
             assert_eq!(banned.status(&token), "banned");
         }
         server.ok("SWAPDB 0 1");
+        assert_eq!(banned.ask("JWT.ADOPT *"), "1");
     }
     assert_remembered(&server, &token);
     assert_eq!(other.ask("MOVE jwt-subject:alice 0"), "1");

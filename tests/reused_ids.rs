@@ -31,7 +31,7 @@ fn each_way_to_end_a_session_spares_its_next_login() {
         vec![format!("JWT.LOGOUT {}", logout_token(json!({})))],
         vec![format!("JWT.CONSUME {holder}"); 2],
     ] {
-        server.ok("FLUSHALL");
+        server.delete_all();
         let second = now();
         server.pipeline(writes);
         let statuses = [json!(second), json!(null), json!(now() + 1)]

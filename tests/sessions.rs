@@ -198,7 +198,7 @@ fn however_a_session_leaves_the_list_none_of_its_tokens_is_valid() {
             format!("LOGOUT {}", logout_token(json!({"sid": null}))),
             dated_ahead.clone(),
         ] {
-            server.ok("FLUSHALL");
+            server.delete_all();
             log_in(&server, &["phone"]);
             server.pipeline(commands.split(';').map(|command| format!("JWT.{command}")));
             assert!(!listed(&server, "alice").contains(&"phone".into()), "{commands}");
@@ -400,7 +400,8 @@ fn a_damaged_list_passes_no_token_and_holds_up_no_bump() {
         format!("HSET jwt-devices:alice others {},,laptop", i64::MAX),
         format!("HSET jwt-cutoffs: tokens {0} sessions {0}", i64::MAX),
     ] {
-        server.pipeline(["FLUSHALL".into(), damage.clone()]);
+        server.delete_all();
+        server.ask(&damage);
         assert_ne!(server.status(&in_session("phone")), "valid", "{damage}");
         server.pipeline(["JWT.STARTSESSION alice a".into(), "JWT.ENDOTHERS alice a".into()]);
         assert_eq!(server.ask("JWT.BUMPVER alice"), "1", "{damage}");

@@ -93,7 +93,7 @@ fn a_record_that_cannot_be_read_is_never_valid() {
         ("HSET jwt-subject:alice cutoff 1.5", "JWTDAMAGED"),
         ("HSET jwt-subject:alice banned-until never", "JWTDAMAGED"),
     ] {
-        server.ok("FLUSHALL");
+        server.delete_all();
         server.ask(damage);
         let stored = server.ask("DEBUG DIGEST");
         for command in ["CHECK", "ISREVOKED", "CONSUME"] {

@@ -15,7 +15,6 @@ mod watch;
 mod world;
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 use run::run;
 use system::System;
@@ -33,12 +32,6 @@ const ON_A_HAND_SET_CLOCK: &str = "bad-signature wrong-issuer wrong-claim expire
     event:bump event:ban event:unban event:reuse event:revoke-all event:end-others event:forget \
     ended:none ended:session ended:subject realm:late realm:* left-the-list dead-token-met-login";
 
-fn chosen_seeds() -> Option<Range<u64>> {
-    let range = std::env::var("JWT_TEST_SEEDS").ok()?;
-    let (first, end) = range.split_once("..").expect("a range such as 100..3000");
-    Some(first.parse().unwrap()..end.parse().unwrap())
-}
-
 /// Every second history is an orderly one.
 #[track_caller]
 fn holds<S: System>(
@@ -50,7 +43,8 @@ fn holds<S: System>(
 ) {
     let run_one =
         |seed| run(start(World { clock, is_cluster, is_orderly: seed % 2 == 0 }), seed, steps);
-    let reached: BTreeSet<_> = chosen_seeds().unwrap_or(0..seeds).flat_map(run_one).collect();
+    let reached: BTreeSet<_> =
+        crate::chosen_seeds().unwrap_or(0..seeds).flat_map(run_one).collect();
     let more = if clock == Clock::HandSet { ON_A_HAND_SET_CLOCK } else { "" };
     let expected = ON_ANY_CLOCK.split_whitespace().chain(more.split_whitespace());
     let missing: Vec<_> = expected.filter(|word| !reached.contains(*word)).collect();

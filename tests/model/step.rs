@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde_json::Value;
 use testkit::{json, merged};
 
-use super::world::{World, signer};
+use super::world::{TAG_OF_IDS, World, signer};
 
 /// Times are Unix seconds.
 #[derive(Clone)]
@@ -47,7 +47,7 @@ impl Token {
             "events": self.is_logout.then_some(event),
         });
         let signed = signer(self.key_file).sign(&merged(self.claims.clone(), claims).to_string());
-        Self { text: world.braced(self.subject.unwrap_or(&self.id)) + &signed, ..self }.into()
+        Self { text: world.braced(self.subject.unwrap_or(TAG_OF_IDS)) + &signed, ..self }.into()
     }
 }
 

@@ -2,6 +2,13 @@
 
 use testkit::Signer;
 
+/// The last hashes to slot 0, which keeps the audit record of a cluster's cutoff.
+pub const SUBJECTS: [&str; 3] = ["alice", "bob", "3560"];
+/// Theirs. A cluster serves no others, since a loss is written into each.
+pub const SLOTS: [u16; 3] = [0, 749, 8955];
+/// In a cluster each token's id starts with this hash tag, so one without a subject is served too.
+pub const TAG_OF_IDS: &str = SUBJECTS[1];
+
 pub const KEY_FILES: [&str; 2] = ["first", "second"];
 /// The second adds the realm `late`.
 pub const REALMS_FILES: [&str; 2] = ["few", "more"];

@@ -212,7 +212,7 @@ fn bans(store: &Store) {
         (until(now - 1000), false),
         ("".into(), false),
     ] {
-        store.server.ok("FLUSHALL");
+        store.server.delete_all();
         store.put_record(&format!("version 1 cutoff {}{ban}", now - 600_000));
         store.reload();
         store.assert_status(json!({"tv": 1}), if in_force { "banned" } else { "valid" });
@@ -231,7 +231,7 @@ fn assert_every_kind(store: &Store) {
             .chain(since_0_2::KINDS)
             .chain(since_0_3::KINDS)
     {
-        store.server.ok("FLUSHALL");
+        store.server.delete_all();
         kind(store);
     }
 }

@@ -80,7 +80,7 @@ fn other_sessions(store: &Store) {
 fn cutoffs(store: &Store) {
     let (all, tenant) = (now() - 900, now() - 600);
     for is_shared in [false, true] {
-        store.server.ok("FLUSHALL");
+        store.server.delete_all();
         let name = store.cutoffs_name(is_shared);
         store.put_fields(&name, &format!("tokens {all} sessions {all}500 sent {all}500"));
         store.put_fields(&name, &format!(r#"claims ["tenant"] "tenant"=acme {tenant}"#));

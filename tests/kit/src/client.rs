@@ -122,6 +122,14 @@ impl Client {
         names
     }
 
+    /// Empties the selected database key by key. Unlike a flush, that is no loss.
+    pub fn delete_all(&self) {
+        for name in self.value("KEYS *").into_sequence().unwrap() {
+            let Value::BulkString(name) = name else { panic!("no key's name: {name:?}") };
+            self.call(&[&b"DEL"[..], &name]);
+        }
+    }
+
     /// On a connection that has subscribed to `jwt-events`.
     pub fn event(&self) -> serde_json::Value {
         serde_json::from_str(&shown(&self.receive().into_sequence().unwrap()[2])).unwrap()

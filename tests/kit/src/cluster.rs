@@ -32,6 +32,11 @@ pub fn address(node: &Server) -> String {
     format!("127.0.0.1:{}", node.port())
 }
 
+pub fn meet(node: &Server, other: &Server) {
+    let bus = other.ask("CONFIG GET cluster-port").replace("cluster-port ", "");
+    node.ok(&format!("CLUSTER MEET 127.0.0.1 {} {bus}", other.port()));
+}
+
 /// The shards own their slots in this order. `alice` hashes to slot 749, on the first.
 pub fn shards(setup: impl Fn() -> Setup) -> [Server; 3] {
     let nodes = [(); 3].map(|()| setup().start());

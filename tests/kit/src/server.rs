@@ -263,12 +263,34 @@ impl Server {
         self.info("valkey_version").is_empty() && parts.lt([major, minor])
     }
 
+    /// False on Valkey 9.0 and 9.1, where the module blocks no client that writes.
+    pub fn waits_for_replicas(&self) -> bool {
+        !["9.0.", "9.1."].iter().any(|line| self.info("valkey_version").starts_with(line))
+    }
+
     /// `kill -9`.
     pub fn kill(&mut self) {
         self.process.kill();
     }
 
-    /// `kill -9`, and a new start in the same folder.
+    /// A clean shutdown, which writes a snapshot if the server takes any.
+    pub fn stop(&mut self) {
+        crate::signal(self.pid(), "TERM");
+        eventually("the server exits", || self.process.0.try_wait().unwrap().is_some());
+    }
+
+    /// Adds a line to redis.conf, for the next start.
+    pub fn configure(&self, line: &str) {
+        let lines = fs::read_to_string(self.folder().join("redis.conf")).unwrap();
+        self.write("redis.conf", format!("{lines}\n{line}\n"));
+    }
+
+    /// For when the server has closed its connections, as Sentinel makes it do.
+    pub fn reconnect(&mut self) {
+        self.client = self.connect();
+    }
+
+    /// `kill -9` if it still runs, and a new start in the same folder.
     pub fn restart(&mut self) {
         self.kill();
         (self.process, self.client) = self.setup.launch().unwrap_or_else(|log| panic!("{log}"));
@@ -288,7 +310,10 @@ impl Drop for Server {
     fn drop(&mut self) {
         let log = self.log();
         if std::thread::panicking() {
-            eprintln!("{}", log.lines().take(120).collect::<Vec<_>>().join("\n"));
+            // Of a crash report, the start tells the most.
+            let lines = log.lines().take_while(|line| !line.contains("INFO OUTPUT"));
+            let lines: Vec<_> = lines.collect();
+            eprintln!("{}", lines[lines.len().saturating_sub(150)..].join("\n"));
         } else {
             assert!(self.setup.may_panic || !log.contains("internal error"), "{log}");
             assert!(!log.contains("BUG REPORT"), "{log}");

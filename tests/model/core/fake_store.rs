@@ -9,6 +9,8 @@ use redis_jwt::revocation::{
 };
 use redis_jwt::token::Fetch;
 
+use crate::model::world::SLOTS;
+
 #[derive(Default)]
 pub struct Key {
     pub text: Option<String>,
@@ -207,6 +209,14 @@ impl Node for FakeStore<'_> {
 
     fn is_replica(&self) -> bool {
         false
+    }
+
+    fn is_cut_off(&self) -> bool {
+        false
+    }
+
+    fn own_slots(&self) -> Option<Vec<u16>> {
+        Some(SLOTS.into())
     }
 
     fn may_write(&self) -> bool {

@@ -9,7 +9,9 @@ use fake_store::{Data, FakeStore};
 use redis_jwt::base::garbage::Garbage;
 use redis_jwt::base::setting::{Group, Input};
 use redis_jwt::engine::write::Writer;
-use redis_jwt::engine::{Engine, Note, ScanOrder, ServerSettings, trim_audit, work_on_entries};
+use redis_jwt::engine::{
+    Engine, Note, ScanOrder, ServerSettings, trim_audit, work_on_entries, work_on_ledgers,
+};
 use redis_jwt::keys::{KeySet, Origin};
 use redis_jwt::revocation::{Db, KeyChange, Store, Topology};
 use redis_jwt::token::{DEFAULT_REALM, Realm, RealmSettings, Realms};
@@ -88,12 +90,27 @@ impl Core {
     }
 
     pub fn start_afresh_at(&mut self, now: i64) {
-        self.happen(&Incident::FlushDb);
+        let store = self.store();
+        self.keys().iter().for_each(|name| drop(store.take(store.db(), name)));
         self.data.now.set(now);
     }
 
     fn store(&self) -> FakeStore<'_> {
         FakeStore { data: &self.data, engine: &self.engine }
+    }
+
+    /// As the module's timer does, before a reply leaves.
+    fn write_ledgers(&self) {
+        while work_on_ledgers(&self.engine, &self.store()) {}
+    }
+
+    /// The server reports each key that it loads.
+    fn restart(&mut self) {
+        self.engine = self.settings.start();
+        for (db, keys) in (0..).zip(&self.data.dbs) {
+            keys.borrow().keys().for_each(|name| self.store().report(db, name, KeyChange::Arrived));
+        }
+        self.engine.loaded();
     }
 
     fn wait(&self, millis: i64) {
@@ -144,7 +161,10 @@ impl System for Core {
 
     fn send(&self, command: &Command) -> String {
         let note = Note { by: command.by, reason: command.reason };
-        calls::answer(&Writer { engine: &self.engine, server: &self.store(), note }, command)
+        let answer =
+            calls::answer(&Writer { engine: &self.engine, server: &self.store(), note }, command);
+        self.write_ledgers();
+        answer
     }
 
     fn happen(&mut self, incident: &Incident) {
@@ -171,11 +191,11 @@ impl System for Core {
             Incident::SelectOtherDb => assert!(store.select(other)),
             Incident::SwapDbs => {
                 self.data.dbs[0].swap(&self.data.dbs[1]);
-                engine.swapped(0, 1);
+                engine.swapped(0, 1, self.now());
             }
             Incident::FlushDb => {
                 store.keys().take();
-                engine.flushed(Some(db));
+                engine.flushed(Some(db), self.now());
             }
             Incident::Wait { millis } => self.wait(*millis),
             Incident::EvictingPolicy(is_on) => self.data.is_evicting.set(*is_on),
@@ -188,13 +208,16 @@ impl System for Core {
                 in_realm.or_else(|_| self.settings.server.set(name, Input::Text(value))).unwrap();
                 self.happen(&Incident::Reload);
             }
-            Incident::Reload => {
-                self.engine.configure(self.settings.server.clone(), self.settings.realms())
-            }
+            Incident::Reload => self.engine.configure(
+                self.settings.server.clone(),
+                self.settings.realms(),
+                self.now(),
+            ),
             Incident::Rebuild => engine.request_scan(),
             Incident::Scan { keys } => drop((0..*keys).all(|_| self.scan_one_key())),
-            Incident::Restart => self.engine = self.settings.start(),
+            Incident::Restart => self.restart(),
         }
+        self.write_ledgers();
     }
 
     fn published(&mut self) -> Vec<serde_json::Value> {

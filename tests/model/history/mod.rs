@@ -16,10 +16,7 @@ use scenes::{COMMANDS, Cue, SCENES};
 
 use super::step::{Incident, Step, Token};
 use super::system::System;
-use super::world::World;
-
-/// The last hashes to slot 0, which keeps the audit record of a cluster's cutoff.
-const SUBJECTS: [&str; 3] = ["alice", "bob", "3560"];
+use super::world::{SUBJECTS, World};
 
 pub struct History {
     dice: Dice,

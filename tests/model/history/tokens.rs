@@ -8,7 +8,7 @@ use testkit::{json, merged};
 use super::History;
 use crate::model::step::Token;
 use crate::model::system::System;
-use crate::model::world::KEY_FILES;
+use crate::model::world::{KEY_FILES, TAG_OF_IDS};
 
 impl History {
     /// Some last as long as any token can: from a clock that is a minute ahead, and for `max-ttl`.
@@ -57,7 +57,8 @@ impl History {
     }
 
     pub(super) fn any_id(&mut self) -> String {
-        format!("t{}", if self.world.is_orderly { self.steps } else { self.dice.random.usize(..8) })
+        let number = if self.world.is_orderly { self.steps } else { self.dice.random.usize(..8) };
+        format!("{}t{number}", self.world.braced(TAG_OF_IDS))
     }
 
     fn claims(&mut self) -> Value {

@@ -1,4 +1,4 @@
-//! The same steps on a real server. A cluster is one node with all slots.
+//! The same steps on a real server. A cluster is one node.
 
 mod wire;
 
@@ -9,7 +9,7 @@ use wire::option;
 
 use super::step::{Command, Incident};
 use super::system::System;
-use super::world::{KEY_FILES, REALMS_FILES, World, realms_in, signer};
+use super::world::{KEY_FILES, REALMS_FILES, SLOTS, World, realms_in, signer};
 
 pub struct Real {
     server: Server,
@@ -26,6 +26,7 @@ fn realms_file(world: World, file: &str) -> String {
 impl Real {
     pub fn new(world: World) -> Self {
         let mut setup = Setup::without_keys().line("appendonly yes\nappendfsync no\nhz 500");
+        setup = setup.line("cluster-require-full-coverage no");
         for (name, value) in
             [("realms-file", REALMS_FILES[0])].iter().chain(&world.settings_of("default"))
         {
@@ -37,7 +38,7 @@ impl Real {
         }
         let server = if world.is_cluster { setup.cluster_node() } else { setup }.start();
         if world.is_cluster {
-            server.ok("CLUSTER ADDSLOTSRANGE 0 16383");
+            SLOTS.iter().for_each(|slot| server.ok(&format!("CLUSTER ADDSLOTS {slot}")));
             eventually("the cluster is up", || server.ask("CLUSTER INFO").contains("state:ok"));
         }
         Self { subscriber: server.subscribe(), server, world, db: 0 }
