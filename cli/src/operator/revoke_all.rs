@@ -132,7 +132,7 @@ async fn first_cutoff(
     for slot in layout.outer_slots() {
         let command = options.command(tag_of(slot), before);
         match redis.call(Lane::Other, slot, &command, redis.deadline()).await {
-            Err(failure) if sweep::may_pass(&failure) => outage = Some(failure),
+            Err(failure) if failure.may_pass() => outage = Some(failure),
             reply => return reply,
         }
     }

@@ -55,7 +55,7 @@ async fn send_in_rounds<T: FromRedisValue>(
                     (done, last_success) = (done + 1, Instant::now());
                     out.progress(format_args!("{done} of {} {what}", jobs.len()));
                 }
-                Err(failure) if may_pass(failure) => {
+                Err(failure) if failure.may_pass() => {
                     open.push(index);
                     let total = jobs.len();
                     out.progress(format_args!("{done} of {total} {what}, waiting for {failure}"));
@@ -89,12 +89,6 @@ async fn attempt<T: FromRedisValue>(
             silent.borrow_mut().insert(failure.node.clone(), failure.clone());
         }
     })
-}
-
-/// Whether the same command may succeed in a moment.
-pub fn may_pass(failure: &Failure) -> bool {
-    let passing = ["ASK", "BUSY", "CLUSTERDOWN", "LOADING", "MOVED", "TRYAGAIN"];
-    failure.code.as_deref().is_none_or(|code| passing.contains(&code))
 }
 
 /// Names each failed node once for each kind of failure.

@@ -47,11 +47,14 @@ pub(super) struct Discovery {
     patience: Duration,
     /// Whom to ask, in this order: the URLs' nodes, and the nodes or Sentinels that they named.
     sources: Vec<Arc<Node>>,
+    /// Whether a single server's address has ever led to a primary.
+    has_seen_primary: bool,
 }
 
 impl Discovery {
     pub fn new(target: Target, directory: Arc<Directory>, patience: Duration) -> Self {
-        let mut discovery = Self { target, directory, patience, sources: Vec::new() };
+        let mut discovery =
+            Self { target, directory, patience, sources: Vec::new(), has_seen_primary: false };
         discovery.learn(Vec::new());
         discovery
     }
@@ -103,7 +106,15 @@ impl Discovery {
             _ if self.target.seeds.len() > 1 => {
                 Err(Failure::new(source, "it is a single server: give --redis once"))
             }
-            _ => Ok((Layout::Single(source), Vec::new())),
+            _ => {
+                let is_primary = text(&greeting, "role") == "master";
+                self.has_seen_primary |= is_primary;
+                // Checks get no `READONLY`, and would stay with a demoted server for good.
+                if self.has_seen_primary && !is_primary {
+                    source.reconnect();
+                }
+                Ok((Layout::Single(source), Vec::new()))
+            }
         }
     }
 

@@ -47,6 +47,23 @@ impl Failure {
         self.code.as_deref() == Some(code)
     }
 
+    /// The node is no longer the primary, or has lost touch with a replica that may be.
+    pub fn suggests_failover(&self) -> bool {
+        ["JWTUNCONFIRMED", "READONLY", "UNBLOCKED"].iter().any(|code| self.has_code(code))
+    }
+
+    pub fn is_moving_slot(&self) -> bool {
+        self.has_code("ASK") || self.has_code("TRYAGAIN")
+    }
+
+    /// Whether the same command may succeed in a moment, here or on another node.
+    pub fn may_pass(&self) -> bool {
+        let passing = ["BUSY", "CLUSTERDOWN", "LOADING", "MASTERDOWN", "MOVED", "NOREPLICAS"];
+        self.suggests_failover()
+            || self.is_moving_slot()
+            || self.code.as_deref().is_none_or(|code| passing.contains(&code))
+    }
+
     /// The error's text, without the node's name.
     pub fn cause(&self) -> String {
         match &self.code {

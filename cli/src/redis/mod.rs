@@ -25,6 +25,10 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_REPEAT_PAUSE: Duration = Duration::from_millis(500);
+
+/// Sentinel names the replica that it has promoted about a second later.
+pub const FAILOVER_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Redis {
     found: watch::Receiver<Found>,
@@ -63,9 +67,45 @@ impl Redis {
         self.layout(deadline).await?.members(deadline).await
     }
 
-    /// Sends the command to the slot's primary. It follows a slot that has moved, and waits for one
-    /// that is moving. The command must be safe to repeat.
+    /// Sends the command to the slot's primary. The command must be safe to repeat.
+    ///
+    /// A write that meets a failover is repeated for [`FAILOVER_PATIENCE`], past the deadline, each
+    /// time on the primary of that moment. Its reply is then that of a repeat, which may be 0.
     pub async fn call<T: FromRedisValue>(
+        &self,
+        lane: Lane,
+        slot: u16,
+        command: &Cmd,
+        deadline: Instant,
+    ) -> Result<T, Failure> {
+        match self.call_owner(lane, slot, command, deadline).await {
+            Err(failure) if failure.suggests_failover() => {
+                Box::pin(self.repeat(lane, slot, command)).await
+            }
+            reply => reply,
+        }
+    }
+
+    async fn repeat<T: FromRedisValue>(
+        &self,
+        lane: Lane,
+        slot: u16,
+        command: &Cmd,
+    ) -> Result<T, Failure> {
+        let (until, mut pause) = (Instant::now() + FAILOVER_PATIENCE, RETRY_PAUSE);
+        loop {
+            sleep(pause).await;
+            // Each repeat of a ban or a bump is an event and an audit record, so they thin out.
+            pause = LONGEST_REPEAT_PAUSE.min(2 * pause);
+            match self.call_owner(lane, slot, command, self.deadline()).await {
+                Err(failure) if failure.may_pass() && Instant::now() < until => {}
+                reply => return reply,
+            }
+        }
+    }
+
+    /// Follows a slot that has moved, and waits for one that is moving.
+    async fn call_owner<T: FromRedisValue>(
         &self,
         lane: Lane,
         slot: u16,
@@ -79,14 +119,11 @@ impl Redis {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
-            if matches!(failure.code.as_deref(), None | Some("MOVED" | "CLUSTERDOWN" | "READONLY"))
-            {
-                self.directory.doubt.notify_one();
-            }
+            self.learn_from(&failure);
             let new_owner = new_owner(&failure);
             // The module decides nothing in a moving slot, so there is no use in following an ASK.
-            let is_moving = failure.has_code("ASK") || failure.has_code("TRYAGAIN");
-            if !(is_moving || new_owner.is_some()) || Instant::now() + 2 * RETRY_PAUSE > deadline {
+            let is_worth_retry = failure.is_moving_slot() || new_owner.is_some();
+            if !is_worth_retry || Instant::now() + 2 * RETRY_PAUSE > deadline {
                 return Err(failure);
             }
             if let Some((host, port)) = new_owner {
@@ -95,6 +132,13 @@ impl Redis {
             if !std::mem::take(&mut is_first_retry) {
                 sleep(RETRY_PAUSE).await;
             }
+        }
+    }
+
+    /// Has the layout looked up again at once, if the failure says that it may have changed.
+    pub fn learn_from(&self, failure: &Failure) {
+        if failure.may_pass() && !failure.is_moving_slot() {
+            self.directory.doubt.notify_one();
         }
     }
 }

@@ -74,7 +74,12 @@ impl Node {
 
     pub(super) fn read<T: FromRedisValue>(&self, reply: Value) -> Result<T, Failure> {
         match reply {
-            Value::ServerError(error) => Err(Failure::of_reply(self, &error)),
+            Value::ServerError(error) => {
+                if error.code() == "READONLY" {
+                    self.reconnect();
+                }
+                Err(Failure::of_reply(self, &error))
+            }
             reply => T::from_redis_value(reply).map_err(|_| Failure::new(self, "an odd reply")),
         }
     }
@@ -102,6 +107,13 @@ impl Node {
         match &*place {
             Some(connection) => Ok(connection.clone()),
             None => Ok(place.insert(Arc::new(Box::pin(self.connect()).await?)).clone()),
+        }
+    }
+
+    /// After a failover the address may lead to another server, as a Kubernetes Service's does.
+    pub(super) fn reconnect(&self) {
+        for mut place in self.lanes.iter().filter_map(|lane| lane.try_lock().ok()) {
+            *place = None;
         }
     }
 

@@ -3,6 +3,7 @@
 mod audit;
 mod bans;
 mod explain;
+mod failover;
 mod manual;
 mod nodes;
 mod revoke_all;
@@ -72,6 +73,30 @@ fn run(server: &Server, arguments: &str) -> Outcome {
 fn with_shop(setup: Setup) -> Setup {
     let realms = json!({"shop": {"secret-file": "secret", "issuer": ["shop"]}});
     setup.file("realms", realms.to_string()).line("jwt.realms-file realms")
+}
+
+/// The replica has acknowledged a write, so the primary waits for it from now on.
+fn primary_and_replica() -> [Server; 2] {
+    let primary = Setup::hs256().tcp().start();
+    let replica = Setup::hs256().tcp().line(&format!("replicaof 127.0.0.1 {}", primary.port()));
+    let replica = replica.start();
+    await_replica(&primary);
+    [primary, replica]
+}
+
+fn await_replica(primary: &Server) {
+    eventually("the replica follows", || {
+        primary.ask("PUBLISH probe x");
+        primary.ask("WAIT 1 100") == "1"
+    });
+}
+
+/// A Sentinel that knows the primary as `main`, and its replica.
+fn sentinel_of(primary: &Server) -> Server {
+    let monitor = format!("sentinel monitor main 127.0.0.1 {} 1", primary.port());
+    let sentinel = Setup::sentinel().line(&monitor).start();
+    eventually("it knows the replica", || sentinel.ask("SENTINEL REPLICAS main").contains("port"));
+    sentinel
 }
 
 /// The reply of the node that serves argument 1.

@@ -3,19 +3,11 @@
 use testkit::cluster::{node, replica_of_first};
 use testkit::*;
 
-use super::{Outcome, run, start};
+use super::{Outcome, primary_and_replica, run, sentinel_of, start};
 
 /// The object on this node.
 fn row(outcome: &Outcome, node: &Server) -> serde_json::Value {
     outcome.objects().into_iter().find(|row| row["node"] == address(node)).unwrap()
-}
-
-fn primary_and_replica() -> [Server; 2] {
-    let primary = Setup::hs256().tcp().start();
-    let replica = Setup::hs256().tcp().line(&format!("replicaof 127.0.0.1 {}", primary.port()));
-    let replica = replica.start();
-    replica.await_info("master_link_status", "up");
-    [primary, replica]
 }
 
 #[test]
@@ -86,9 +78,7 @@ fn reload_reaches_every_node_past_one_that_fails() {
 #[test]
 fn they_go_through_a_sentinel() {
     let [primary, replica] = primary_and_replica();
-    let monitor = format!("sentinel monitor main 127.0.0.1 {} 1", primary.port());
-    let sentinel = Setup::sentinel().line(&monitor).start();
-    eventually("it knows the replica", || sentinel.ask("SENTINEL REPLICAS main").contains("port"));
+    let sentinel = sentinel_of(&primary);
     let through = |command| {
         Outcome::of(start(&sentinel.url(), &format!("{command} --sentinel main"), b"")).succeeded()
     };
