@@ -2,17 +2,17 @@
 
 use testkit::{Server, Signer, now};
 
-use crate::load::{Exchange, Load, PIPELINE};
+use crate::load::PIPELINE;
 use crate::report::{Targets, progress};
-use crate::rounds::{CPU, Contender, Sample, compete, sending};
+use crate::revocations::revoking;
+use crate::rounds::{CPU, compete, sending};
 use crate::servers::{self, MILLION};
 use crate::stored;
 use crate::tokens::{self, Token};
 
 const CUTOFFS: usize = 10_000;
 /// The tokens have all three, so each has to be looked at.
-const CUTOFF_CLAIMS: [&str; 3] = ["email", "scope", "realm_access.roles"];
-const REVOCATIONS_PER_TURN: usize = 5_000;
+pub const CUTOFF_CLAIMS: [&str; 3] = ["email", "scope", "realm_access.roles"];
 
 pub fn run(targets: &mut Targets) {
     progress("checking amid sessions and cutoffs");
@@ -30,7 +30,8 @@ pub fn run(targets: &mut Targets) {
     progress("revoking with and without the audit trail");
     let servers = ["", "audit-retention 86400"].map(|trail| servers::with_revocations(0, trail));
     servers.iter().for_each(|server| servers::trust(server, &signer));
-    let [without, with] = compete(15, servers.each_ref().map(|server| revoking(server, &signer)));
+    let [without, with] =
+        compete(15, servers.each_ref().map(|server| revoking(server, &signer, PIPELINE)));
     let what = "A revocation with the audit trail, to one without";
     targets.at_most(what, with.ratio(CPU, &[&without]), 2.0, "×");
 }
@@ -41,17 +42,4 @@ fn start_sessions_and_set_cutoffs(server: &Server, tokens: &[Token]) {
     let before = now();
     let cut = |n| format!("JWT.REVOKEALL * CLAIM {} v{n} BEFORE {before}", CUTOFF_CLAIMS[n % 3]);
     assert!(server.pipeline((0..CUTOFFS).map(cut)).iter().all(|r| *r == before.to_string()));
-}
-
-/// Each turn revokes new tokens, which were checked before, as at a logout.
-fn revoking<'a>(server: &'a Server, signer: &'a Signer) -> Contender<'a> {
-    let mut numbers = 0..;
-    Box::new(move || {
-        let turn = numbers.by_ref().take(REVOCATIONS_PER_TURN);
-        let tokens: Vec<_> = turn.map(|n| Token::new(signer, n)).collect();
-        Load::new(server, &tokens::checks(&tokens), PIPELINE).run_once();
-        let revoke = |token: &Token| Exchange::new(&["JWT.REVOKE", &token.text], ":1\r\n");
-        let mut load = Load::new(server, &Vec::from_iter(tokens.iter().map(revoke)), PIPELINE);
-        Sample::take(server, || load.run_once())
-    })
 }

@@ -2,13 +2,18 @@
 //!
 //! The arguments name the parts to run. Without any, all run.
 
+mod baseline;
+mod blocks;
 mod chart;
 mod checks;
 mod demands;
 mod gateway;
 mod lists;
 mod load;
+mod losses;
+mod proofs;
 mod report;
+mod revocations;
 mod rounds;
 mod scale;
 mod servers;
@@ -24,11 +29,16 @@ use report::Targets;
 
 type Part = fn(&mut Targets);
 
-const PARTS: [(&str, Part); 9] = [
+const PARTS: &[(&str, Part)] = &[
     ("checks", checks::run),
     ("stored", stored::run),
     ("demands", demands::run),
     ("lists", lists::run),
+    ("blocks", blocks::run),
+    ("revocations", revocations::run),
+    ("losses", losses::run),
+    ("proofs", proofs::run),
+    ("baseline", baseline::run),
     ("signatures", signatures::run),
     ("scale", scale::run),
     ("workers", workers::run),
@@ -37,7 +47,8 @@ const PARTS: [(&str, Part); 9] = [
 ];
 
 fn main() {
-    let (wanted, names): (Vec<_>, _) = (env::args().skip(1).collect(), PARTS.map(|(name, _)| name));
+    let wanted: Vec<_> = env::args().skip(1).collect();
+    let names: Vec<_> = PARTS.iter().map(|(name, _)| *name).collect();
     if !wanted.iter().all(|name| names.contains(&name.as_str())) {
         eprintln!("The parts are: {}", names.join(", "));
         process::exit(2);

@@ -14,28 +14,29 @@ const SPARE_NAMES: usize = 12_000;
 
 /// Its filter is as good as full. `settings` are load arguments.
 pub fn with_revocations(count: usize, settings: &str) -> Server {
-    let server = Setup::without_module()
-        .load_with(&format!("issuer {ISSUER} audience {AUDIENCE} {settings}"))
-        .tcp()
-        .start();
+    let server = Setup::without_module().load_with(&load_arguments(settings)).tcp().start();
     let is_filtered = server.info("jwt_bloom_state") != "off";
     fill(&server, count, if is_filtered { count + SPARE_NAMES } else { 0 });
     server
 }
 
-/// It holds all slots.
+pub fn load_arguments(settings: &str) -> String {
+    format!("issuer {ISSUER} audience {AUDIENCE} {settings}")
+}
+
+/// It holds all slots, and no keys.
 pub fn cluster_node() -> Server {
-    let settings = format!("issuer {ISSUER} audience {AUDIENCE}");
-    let node = Setup::without_module().load_with(&settings).cluster_node().start();
+    let node = Setup::without_module().load_with(&load_arguments("")).cluster_node().start();
     node.ok("CLUSTER ADDSLOTSRANGE 0 16383");
     eventually("the cluster is up", || node.ask("CLUSTER INFO").contains("cluster_state:ok"));
-    node.ok(&format!("DEBUG POPULATE {MILLION} other 1"));
     node
 }
 
 /// Replaces all that the server holds.
 pub fn fill(server: &Server, revocations: usize, bloom_capacity: usize) {
     server.ok("FLUSHALL");
+    // If it held revocations, that was a loss, which would refuse the tokens that are signed already.
+    server.number("JWT.ADOPT *");
     server.ok(&format!("CONFIG SET jwt.bloom-capacity {bloom_capacity}"));
     server.await_scan();
     server.ok(&format!("DEBUG POPULATE {revocations} jwt-blacklist 1"));

@@ -22,6 +22,7 @@ pub fn run(targets: &mut Targets) {
     targets.at_most("Cached, every subject with a record, to the floor", ratio, 1.05, "×");
 
     let node = servers::cluster_node();
+    node.ok(&format!("DEBUG POPULATE {MILLION} other 1"));
     servers::trust(&node, &signer);
     let tag =
         |token: Token| Token { text: format!("{{{}}}{}", token.subject, token.text), ..token };

@@ -1,7 +1,8 @@
 //! Access tokens as an identity provider issues them, and the commands that carry them.
 
 use aws_lc_rs::digest::{SHA256, digest};
-use testkit::{Signer, base64url, json, now};
+use serde_json::Value;
+use testkit::{Signer, base64url, json, merged, now};
 
 use crate::load::Exchange;
 
@@ -20,6 +21,10 @@ pub struct Token {
 impl Token {
     /// The `n`th token has the same claims under every algorithm.
     pub fn new(signer: &Signer, n: usize) -> Self {
+        Self::with_claims(signer, n, json!({}))
+    }
+
+    pub fn with_claims(signer: &Signer, n: usize, more: Value) -> Self {
         let [id, subject, session] = ["id", "subject", "session"].map(|kind| {
             base64url(&digest(&SHA256, format!("{kind}{n}").as_bytes()).as_ref()[..27])
         });
@@ -29,7 +34,7 @@ impl Token {
             "scope": "openid orders:read", "email": format!("user{n:05}@example.com"),
             "realm_access": {"roles": ["customer"]},
         });
-        let payload = payload.to_string();
+        let payload = merged(payload, more).to_string();
         Self { text: signer.sign(&payload), payload, id, subject, session }
     }
 }
