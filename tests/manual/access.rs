@@ -4,7 +4,7 @@ use testkit::*;
 
 use super::{blocks, read};
 
-const COMMANDS: usize = 23;
+const COMMANDS: usize = 28;
 
 fn logged_in(server: &Server, user: &str) -> Client {
     let client = server.connect();
@@ -28,10 +28,10 @@ fn allowed(server: &Server, user: &str) -> String {
 
 fn each_user_can_do_its_part_and_no_more(server: &Server) {
     let [gateway, application] = ["gateway", "application"].map(|user| logged_in(server, user));
-    assert_eq!(allowed(server, "gateway"), "check health");
+    assert_eq!(allowed(server, "gateway"), "check health prove");
     assert_eq!(
         allowed(server, "application"),
-        "check consume getver health isbanned isrevoked logout revoke sessions startsession"
+        "check consume getver health isbanned isrevoked logout prove revoke sessions startsession"
     );
     assert_eq!(
         allowed(server, "support"),
@@ -89,11 +89,14 @@ fn commands_have_categories_where_the_server_allows() {
         assert_has!(given("+@all -@write"), "revoke");
         return;
     }
-    assert_eq!(given("+@read"), "check explain getver health history isbanned isrevoked sessions");
+    assert_eq!(
+        given("+@read"),
+        "blocks check explain getver health history isbanned isrevoked sessions"
+    );
     assert_eq!(
         given("+@write"),
-        "ban bumpver consume endothers endsession forget logout revoke revokeall revokeid setver \
-         startsession unban"
+        "adopt ban block bumpver consume endothers endsession forget logout prove revoke revokeall \
+         revokeid setver startsession unban unblock"
     );
     assert_eq!([given("+@admin"), given("+@dangerous")], ["rebuild reload"; 2]);
     if server.is_redis_before(7, 4) {

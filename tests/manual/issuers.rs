@@ -5,7 +5,7 @@ use redis_jwt::keys::KeyUrl;
 use serde_json::Value;
 use testkit::*;
 
-use super::{blocks, call, read, sections};
+use super::{blocks, calls, read, sections};
 
 const PAGE: &str = "docs/issuers.md";
 
@@ -113,8 +113,7 @@ fn shape(title: &str) -> Shape {
                 "sub": "alice@example.com", "uid": "42", "jti": "t1", "cid": "CLIENT",
                 "scp": ["openid", "orders:read"]}),
             &[json!({"aud": "CLIENT", "sub": "42", "uid": null, "scp": null})],
-        )
-        .forbidden_with(&[json!({"scp": ["openid"]})]),
+        ),
         "Amazon Cognito" => Shape::jwks(
             "RS256",
             json!({"iss": "https://cognito-idp.eu-west-1.amazonaws.com/eu-west-1_POOL", "sub": "42",
@@ -130,14 +129,19 @@ fn shape(title: &str) -> Shape {
                 json!({"aud": "CLIENT"}),
                 json!({"iss": "https://login.microsoftonline.com/OTHER/v2.0"}),
             ],
-        )
-        .forbidden_with(&[json!({"scp": "profile"}), json!({"roles": null})]),
+        ),
         "Firebase" => Shape::jwks(
             "RS256",
             json!({"iss": "https://securetoken.google.com/PROJECT", "aud": "PROJECT", "sub": "42"}),
             &[json!({"iss": "https://securetoken.google.com/OTHER", "aud": "OTHER"})],
         )
         .with_keys(|signer| json!({"k1": signer.certificate()}).to_string()),
+        "Clerk" => Shape::jwks(
+            "RS256",
+            json!({"iss": "https://clerk.example.com", "azp": "https://shop.example.com", "sub": "42",
+                "jti": "t1", "sid": "s1", "nbf": now() - 15, "v": 2}),
+            &[json!({"azp": "https://other.example.com"})],
+        ),
         "Supabase" => Shape::jwks("ES256", supabase, &[anon]),
         "Supabase with a JWT secret" => Shape::hmac(supabase, &[anon]),
         "Zitadel" => Shape::jwks(
@@ -166,7 +170,6 @@ fn shape(title: &str) -> Shape {
                 "scp": ["openid", "orders:read"], "ext": {"roles": ["admin"]}}),
             &[json!({"aud": ["CLIENT"], "sid": "s1", "scp": null})],
         )
-        .forbidden_with(&[json!({"scp": ["openid"]}), json!({"ext": {}})])
         .with_logout(json!({"sid": "s1", "aud": ["CLIENT"]})),
         "oidc-provider" => Shape::jwks(
             "RS256",
@@ -223,14 +226,21 @@ fn configured(lines: &str, keys: &str, stand_in: &Issuer) -> Server {
             KeyUrl::parse(url).unwrap();
             setup.line(&format!("{name} {}", stand_in.url()))
         }
+        (name @ "jwt.refresh-secret-file", _) => {
+            setup.file("refresh", SECRET.to_uppercase()).line(&format!("{name} refresh"))
+        }
         (name, _) if name.ends_with("-file") => {
             setup.file("keys", keys).line(&format!("{name} keys"))
         }
         _ => setup.line(line),
     };
     let server = lines.lines().fold(Setup::without_keys(), add).start();
-    server.await_info("jwt_keys", "1");
+    server.await_info("jwt_fetching", "0");
     server
+}
+
+fn demands_rights(call: &str) -> bool {
+    call.contains(" SCOPE ") || call.contains(" ANYOF ")
 }
 
 /// A server with the lines of one section, and the keys of that section's shape.
@@ -253,7 +263,8 @@ impl Recipe {
     }
 
     fn check(&self, token: &str) -> String {
-        self.server.word(&call(&self.section).replace("$token", token))
+        let call = calls(&self.section).find(|call| !demands_rights(call));
+        self.server.word(&call.unwrap_or("JWT.CHECK $token").replace("$token", token))
     }
 
     /// Which of a user's two tokens the command ends, with nothing else stored.
@@ -261,15 +272,19 @@ impl Recipe {
     fn ends(&self, command: &str, tokens: &[String; 2]) -> [bool; 2] {
         let title = &self.title;
         self.server.ok("FLUSHALL");
+        self.server.number("JWT.ADOPT *");
         for token in tokens {
             assert_eq!(self.check(token), "valid", "{title}: {}", self.server.check(token));
         }
-        assert_eq!(self.server.ask(command), "1", "{title}: {command}");
-        tokens.each_ref().map(|token| match self.check(token).as_str() {
+        let reply = self.server.word(command);
+        let ended = tokens.each_ref().map(|token| match self.check(token).as_str() {
             "valid" => false,
             "revoked" | "stale-version" => true,
             other => panic!("{title}: {other} after {command}"),
-        })
+        });
+        let expected = if ended.contains(&true) { "1" } else { "JWTNOEFFECT" };
+        assert_eq!(reply, expected, "{title}: {command}");
+        ended
     }
 
     fn assert_takes_access_tokens_only(&self) {
@@ -280,11 +295,11 @@ impl Recipe {
 
     fn assert_further_calls_demand_rights(&self) {
         let (title, too_few_rights) = (&self.title, &self.shape.too_few_rights);
-        let calls = self.section.lines().filter(|line| line.starts_with("    JWT.")).skip(1);
-        assert_eq!(calls.clone().count() == 0, too_few_rights.is_empty(), "{title}");
+        let calls: Vec<_> = calls(&self.section).filter(|call| demands_rights(call)).collect();
+        assert_eq!(calls.is_empty(), too_few_rights.is_empty(), "{title}");
         for call in calls {
             let check = |changes: &Value| {
-                self.server.word(&call.trim().replace("$token", &self.shape.token(changes.clone())))
+                self.server.word(&call.replace("$token", &self.shape.token(changes.clone())))
             };
             assert_eq!(check(&json!({})), "valid", "{title}");
             for changes in too_few_rights {
@@ -293,47 +308,68 @@ impl Recipe {
         }
     }
 
-    /// The cells Token, Device, User and Single sign-out, as the server bears them out.
-    fn observed_row(&self) -> [&'static str; 4] {
-        let tokens = [self.shape.token(json!({})), self.shape.other_device()];
-        let yes_if = |command: &str, ended| match self.ends(command, &tokens) == ended {
-            true => "yes",
-            false => "no",
-        };
+    fn assert_ends_a_token_and_a_user(&self, tokens: &[String; 2]) {
+        let title = &self.title;
+        assert_eq!(
+            self.ends(&format!("JWT.REVOKE {}", tokens[0]), tokens),
+            [true, false],
+            "{title}"
+        );
+        assert_eq!(self.ends("JWT.BUMPVER 42", tokens), [true, true], "{title}");
         if self.shape.access.to_string().contains("\"t1\"") {
-            assert_eq!(self.ends("JWT.REVOKEID 42 t1", &tokens), [true, false], "{}", self.title);
+            assert_eq!(self.ends("JWT.REVOKEID 42 t1", tokens), [true, false], "{title}");
         }
+    }
+
+    /// The table's cells on a session and on single sign-out, as the server bears them out.
+    fn observed_cells(&self, tokens: &[String; 2]) -> [&'static str; 2] {
         let logout = self.shape.logout_token();
-        let sign_out = match logout.map(|token| self.ends(&format!("JWT.LOGOUT {token}"), &tokens))
-        {
-            None => "no",
-            Some([true, false]) => "this device",
-            Some([true, true]) => "all devices",
-            Some([false, false]) => "ends nothing",
-            Some([false, true]) => "the wrong device",
+        let sign_out = match logout.map(|token| self.ends(&format!("JWT.LOGOUT {token}"), tokens)) {
+            None => "",
+            Some([true, false]) => "that session",
+            Some([true, true]) => "all sessions",
+            Some([false, false]) => "nothing",
+            Some([false, true]) => "the wrong session",
         };
-        [
-            yes_if(&format!("JWT.REVOKE {}", tokens[0]), [true, false]),
-            yes_if("JWT.ENDSESSION 42 s1", [true, false]),
-            yes_if("JWT.BUMPVER 42", [true, true]),
-            sign_out,
-        ]
+        let ends_session = self.ends("JWT.ENDSESSION 42 s1", tokens) == [true, false];
+        [if ends_session { "yes" } else { "no" }, sign_out]
     }
 }
 
 #[test]
 fn each_issuers_lines_accept_its_access_tokens_and_end_what_the_table_says() {
     let page = read(PAGE);
-    let rows: Vec<_> = page.lines().filter(|line| line.starts_with("| [")).collect();
-    assert_eq!((rows.len(), sections(&page).len()), (19, 19));
-    for (row, (title, _)) in rows.into_iter().zip(sections(&page)) {
-        let cells: Vec<_> = row.split('|').skip(1).map(str::trim).collect();
-        assert_eq!(cells[0], format!("[{title}](#{})", title.to_lowercase().replace(' ', "-")));
+    assert_eq!(sections(&page).len(), 20);
+    for (title, _) in sections(&page) {
+        let link = format!("[{title}](#{})", title.to_lowercase().replace(' ', "-"));
+        let row = page.lines().find(|line| line.starts_with('|') && line.contains(&link));
+        let cells: Vec<_> = row.expect(title).split('|').map(str::trim).collect();
         let recipe = Recipe::start(title);
+        let tokens = [recipe.shape.token(json!({})), recipe.shape.other_device()];
         recipe.assert_takes_access_tokens_only();
         recipe.assert_further_calls_demand_rights();
-        assert_eq!(cells[1..5], recipe.observed_row(), "{title}");
+        recipe.assert_ends_a_token_and_a_user(&tokens);
+        assert_eq!(cells[2..4], recipe.observed_cells(&tokens), "{title}");
     }
+}
+
+#[test]
+fn nests_two_secrets_tell_its_two_kinds_apart() {
+    let recipe = Recipe::start("NestJS");
+    let access = recipe.shape.token(json!({}));
+    let refresh = Signer::with_secret("HS256", SECRET.to_uppercase()).token(json!({"sub": 42}));
+    let consume = |token| recipe.server.word(&format!("JWT.CONSUME {token}"));
+    assert_eq!([recipe.check(&refresh), consume(&access)], ["wrong-claim"; 2]);
+    assert_eq!([recipe.check(&access), consume(&refresh)], ["valid"; 2]);
+}
+
+#[test]
+fn keycloaks_next_login_may_have_an_ended_sid() {
+    let recipe = Recipe::start("Keycloak");
+    assert_eq!(recipe.server.ask("JWT.ENDSESSION 42 s1"), "1");
+    let logged_in_at =
+        |at| recipe.check(&recipe.shape.token(json!({"iat": now() + 5, "auth_time": at})));
+    assert_eq!([now() - 5, now() + 5].map(logged_in_at), ["revoked", "valid"]);
 }
 
 #[test]

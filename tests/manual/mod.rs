@@ -25,9 +25,9 @@ fn blocks<'a>(text: &'a str, language: &str) -> Vec<&'a str> {
     fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
 }
 
-/// The first indented line, which shows a call.
-fn call(section: &str) -> &str {
-    section.lines().find_map(|line| line.strip_prefix("    JWT.").and(line.get(4..))).unwrap()
+/// The indented lines, which show calls.
+fn calls(section: &str) -> impl Iterator<Item = &str> {
+    section.lines().filter(|line| line.starts_with("    JWT.")).map(str::trim)
 }
 
 /// In the pattern, `...` stands for anything.

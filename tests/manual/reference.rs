@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use redis::Value;
 use testkit::*;
 
-use super::{blocks, call, read, sections};
+use super::{blocks, calls, read, sections};
 
 /// The cells of the table rows that start with code, without the backticks.
 fn rows(text: &str) -> Vec<Vec<String>> {
@@ -37,6 +37,11 @@ fn syntax(argument: &Value) -> String {
     }
 }
 
+/// What the page writes in place of some options, and those options.
+fn short_form(line: &str) -> Option<(&str, &str)> {
+    line.strip_prefix("- `")?.strip_suffix("`.")?.split_once("` stands for `")
+}
+
 #[test]
 fn the_commands_are_those_of_command_docs() {
     let server = Setup::hs256().start();
@@ -50,7 +55,12 @@ fn the_commands_are_those_of_command_docs() {
     }
     let page = read("docs/commands.md");
     let commands = sections(&page).into_iter().filter(|(title, _)| title.starts_with("JWT."));
-    assert_eq!(commands.map(|(_, text)| call(text).to_owned()).collect::<BTreeSet<_>>(), loaded);
+    let short_forms: Vec<_> = page.lines().filter_map(short_form).collect();
+    let in_full = |call: &str| {
+        short_forms.iter().fold(call.to_owned(), |call, (short, long)| call.replace(short, long))
+    };
+    let documented = commands.map(|(_, text)| in_full(calls(text).next().unwrap()));
+    assert_eq!(documented.collect::<BTreeSet<_>>(), loaded);
 }
 
 #[test]
@@ -64,7 +74,7 @@ fn the_statuses_and_fields_are_those_of_info() {
     let statuses = rows(&section("docs/commands.md", "Statuses"));
     let mut documented = BTreeSet::new();
     for row in rows(&section("docs/operations.md", "Monitoring")) {
-        for field in row[0].replace("<realm>", "default").split(", ") {
+        for field in row[0].replace("<realm>", "default").replace("<n>", "0").split(", ") {
             let with =
                 |status: &Vec<String>| field.replace("<status>", &status[0].replace('-', "_"));
             documented.extend(statuses.iter().map(with));
@@ -104,17 +114,48 @@ fn the_example_config_shows_every_default_and_is_a_safe_start() {
 
     let lines = example.lines().filter(|line| !line.starts_with("loadmodule "));
     let mut server = lines.fold(Setup::hs256(), Setup::line).start();
-    for on in ["file-refresh", "jwks-cache-dir", "audit-retention"] {
+    for on in ["jwks-cache-dir", "audit-retention"] {
         assert!(!["0", ""].contains(&&*settings(&server)[on]), "{on}");
     }
-    for safe in ["appendfsync always", "maxmemory-policy noeviction", "replica-serve-stale-data no"]
-    {
+    for safe in ["appendfsync always", "maxmemory-policy noeviction", "jwt.empty-start lost"] {
         assert_eq!(ask!(server, "CONFIG GET {}", safe.split_once(' ').unwrap().0), safe);
     }
-    let token = token!();
+    let [token, other] = [token!("iat": now() - 100), token!("iat": now() - 100)];
+    assert_eq!([server.status(&token), server.ask("JWT.ADOPT *")], ["revoked", "1"]);
     assert_eq!(ask!(server, "JWT.REVOKE {token}"), "1");
     server.restart();
+    assert_eq!([server.status(&token), server.status(&other)], ["revoked", "valid"]);
+}
+
+/// As on a stock server, with snapshots and no AOF.
+fn with_the_readmes_lines() -> Server {
+    let readme = read("README.md");
+    let lines = blocks(&readme, "conf")[0].replace("/etc/redis/", "");
+    let stock = Setup::without_keys().file("jwt.secret", SECRET).line("save 3600 1");
+    lines.lines().filter(|line| !line.starts_with("loadmodule ")).fold(stock, Setup::line).start()
+}
+
+#[test]
+fn the_readmes_lines_keep_the_promise_through_a_crash() {
+    let (mut server, token) = (with_the_readmes_lines(), token!());
+    assert_eq!(server.status(&token), "valid");
+    assert_eq!([ask!(server, "JWT.REVOKE {token}"), server.ask("JWT.BAN bob")], ["1"; 2]);
+    server.restart();
     assert_eq!(server.status(&token), "revoked");
+    assert_eq!(server.status(&token!("sub": "bob", "tv": 1, "iat": now())), "banned");
+}
+
+#[test]
+fn after_the_steps_that_turn_on_the_aof_a_crash_logs_nobody_out() {
+    let (mut server, revoked, other) = (with_the_readmes_lines(), token!(), token!());
+    assert_eq!(ask!(server, "JWT.REVOKE {revoked}"), "1");
+    for step in blocks(&section("docs/operations.md", "Persistence"), "sh")[0].lines() {
+        server.ok(step.strip_prefix("redis-cli ").unwrap());
+    }
+    server.await_info("aof_rewrite_scheduled", "0");
+    server.await_info("aof_rewrite_in_progress", "0");
+    server.restart();
+    assert_eq!([server.status(&revoked), server.status(&other)], ["revoked", "valid"]);
 }
 
 #[test]

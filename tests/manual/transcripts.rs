@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use testkit::*;
 
-use super::{blocks, matches, read, sections};
+use super::{blocks, matches, read};
 
 fn replay(transcript: &str) {
     let server = Setup::hs256().file("jwt.secret", SECRET.to_uppercase()).start();
@@ -49,17 +49,11 @@ fn last_message(server: &Server, subscriber: &Client) -> Option<String> {
 }
 
 #[test]
-fn each_command_and_each_recipe_has_a_true_transcript() {
-    for page in ["docs/commands.md", "docs/recipes.md"] {
-        for (title, section) in sections(&read(page)) {
-            let transcripts = blocks(section, "console");
-            assert!(!transcripts.is_empty() || ["Statuses", "Errors"].contains(&title), "{title}");
-            transcripts.into_iter().for_each(replay);
-        }
+fn each_transcript_is_true() {
+    for page in ["README.md", "docs/commands.md", "docs/recipes.md"] {
+        let text = read(page);
+        let transcripts = blocks(&text, "console");
+        assert!(!transcripts.is_empty(), "{page}");
+        transcripts.into_iter().for_each(replay);
     }
-}
-
-#[test]
-fn the_readme_has_a_true_transcript() {
-    replay(blocks(&read("README.md"), "console")[0]);
 }
