@@ -18,6 +18,7 @@ const FIRST_FETCH_PAUSE: Duration = Duration::from_millis(25);
 #[derive(Clone, Copy)]
 pub struct TokenCommand<'a> {
     pub name: &'static str,
+    pub lane: Lane,
     pub token: &'a str,
     pub options: &'a [String],
 }
@@ -26,9 +27,8 @@ impl TokenCommand<'_> {
     pub async fn send<T: FromRedisValue>(self, redis: &Redis) -> Result<T, Failure> {
         let deadline = redis.deadline();
         let slot = redis.layout(deadline).await?.is_cluster().then(|| likely_slot(self.token));
-        let lane = if self.name == "JWT.CHECK" { Lane::Checks } else { Lane::Other };
         let send = async |slot: Option<u16>| {
-            redis.call(lane, slot.unwrap_or(0), &self.behind_tag(slot), deadline).await
+            redis.call(self.lane, slot.unwrap_or(0), &self.behind_tag(slot), deadline).await
         };
         match send(slot).await {
             // The error names the right tag, as `MOVED` names the right node.

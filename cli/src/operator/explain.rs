@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::output::{Output, Row};
 use super::{moment, name_and_value};
 use crate::demands::{DEFAULT_REALM, Demands};
-use crate::redis::{Fields, Redis, text};
+use crate::redis::{Fields, Lane, Redis, text};
 use crate::token::TokenCommand;
 
 /// This leaves room for the module's longest token in UTF-16, and for some white space.
@@ -146,7 +146,8 @@ pub async fn run(redis: &Redis, out: &mut Output, options: Options) -> anyhow::R
     );
     let options = options.demands().options(&options.realm)?;
     let token = read_token(out)?;
-    let command = TokenCommand { name: "JWT.EXPLAIN", token: &token, options: &options };
+    let command =
+        TokenCommand { name: "JWT.EXPLAIN", lane: Lane::Other, token: &token, options: &options };
     let explanation = Explanation::read(&command.send(redis).await?);
     out.row(&explanation)?;
     ensure!(explanation.status != "error", "the module cannot decide: see `redis-jwt status`");

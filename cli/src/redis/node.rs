@@ -19,10 +19,16 @@ const QUEUED_COMMANDS: usize = 1024;
 /// A map reply.
 pub type Fields = HashMap<String, Value>;
 
-/// Checks have a connection of their own, since a paused write holds up all that is behind it.
+/// Each has a connection of its own, since a paused write or a slow signature holds up all that is
+/// behind it.
 #[derive(Clone, Copy)]
 pub enum Lane {
     Checks,
+    FirstChecks,
+    Proofs,
+    Revocations,
+    Logouts,
+    Endings,
     Other,
 }
 
@@ -30,7 +36,7 @@ pub struct Node {
     pub(super) info: ConnectionInfo,
     /// Under Sentinel, a primary that was demoted may lack revocations.
     must_be_primary: bool,
-    lanes: [Mutex<Option<Arc<MultiplexedConnection>>>; 2],
+    lanes: [Mutex<Option<Arc<MultiplexedConnection>>>; Lane::Other as usize + 1],
 }
 
 impl Node {
@@ -111,7 +117,7 @@ impl Node {
     }
 
     /// After a failover the address may lead to another server, as a Kubernetes Service's does.
-    pub(super) fn reconnect(&self) {
+    pub fn reconnect(&self) {
         for mut place in self.lanes.iter().filter_map(|lane| lane.try_lock().ok()) {
             *place = None;
         }

@@ -1,8 +1,10 @@
-//! A valid token's claims, as text for a header. Numbers keep their digits, however many.
+//! A token's claims, and their text for a header. Numbers keep their digits, however many.
 
 use std::borrow::Cow;
 use std::fmt;
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hyper::header::HeaderValue;
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use serde::Deserialize;
@@ -23,7 +25,7 @@ impl<'a> Object<'a> {
         serde_json::Deserializer::from_str(json).deserialize_map(Members)
     }
 
-    fn member(&self, name: &str) -> Option<&'a RawValue> {
+    pub fn member(&self, name: &str) -> Option<&'a RawValue> {
         self.0.iter().rfind(|(member, _)| member == name).map(|(_, value)| *value)
     }
 
@@ -73,6 +75,30 @@ fn items(value: &RawValue) -> Option<Vec<&RawValue>> {
     value.get().starts_with('[').then(|| serde_json::from_str(value.get()).ok())?
 }
 
+/// Anybody may have written it.
+pub fn unverified_payload(token: &str) -> Option<String> {
+    let encoded = token.split('.').nth(1)?.trim_end_matches('=');
+    String::from_utf8(URL_SAFE_NO_PAD.decode(encoded).ok()?).ok()
+}
+
+/// A string's contents, and any other value's JSON. Empty for `null`.
+pub fn text(value: &RawValue) -> Cow<'_, str> {
+    match value.get() {
+        "null" => "".into(),
+        json => serde_json::from_str(json).map_or(json.into(), |Text(text)| text),
+    }
+}
+
+/// An array's items, or else the value itself.
+pub fn each(value: &RawValue) -> Vec<&RawValue> {
+    items(value).unwrap_or_else(|| vec![value])
+}
+
+/// A time, which some issuers write with a fraction or in a string.
+pub fn seconds(value: &RawValue) -> Option<f64> {
+    text(value).trim().parse().ok().filter(|seconds: &f64| seconds.is_finite())
+}
+
 /// Empty if the claim is absent or `null`.
 pub fn header_value(claim: Option<&RawValue>) -> HeaderValue {
     let text = match claim.map(|claim| (claim, items(claim))) {
@@ -84,11 +110,7 @@ pub fn header_value(claim: Option<&RawValue>) -> HeaderValue {
 }
 
 fn encoded(value: &RawValue) -> String {
-    let text = match value.get() {
-        "null" => "".into(),
-        json => serde_json::from_str(json).map_or(json.into(), |Text(text)| text),
-    };
-    let mut text: String = percent_encode(text.as_bytes(), ENCODED).collect();
+    let mut text: String = percent_encode(text(value).as_bytes(), ENCODED).collect();
     // HTTP drops the spaces around a value, which would turn "admin " into "admin".
     if text.ends_with(' ') {
         text.replace_range(text.len() - 1.., "%20");

@@ -10,11 +10,12 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::connection;
 use super::service::Service;
+use super::{connection, logout};
 
-/// Longer than any answer takes, and shorter than Docker waits.
+/// Longer than any answer takes. With the next, it is shorter than Docker waits.
 const DRAIN_TIME: Duration = Duration::from_secs(5);
+const LAST_REPEATS_TIME: Duration = Duration::from_secs(2);
 const BACKLOG: u32 = 4096;
 /// Descriptors that clients cannot take, so that Redis stays within reach.
 const SPARE_FILES: u64 = 256;
@@ -27,6 +28,7 @@ pub async fn run(service: Arc<Service>, address: &str, max_connections: u32) -> 
         files.saturating_sub(SPARE_FILES).max(files / 2).min(max_connections.into());
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut hangup = signal(SignalKind::hangup())?;
     let listener = bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
     tracing::info!(max_connections, "listening on {}", listener.local_addr()?);
 
@@ -35,6 +37,10 @@ pub async fn run(service: Arc<Service>, address: &str, max_connections: u32) -> 
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
+            _ = hangup.recv() => {
+                service.reload();
+                continue;
+            }
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
         };
@@ -57,6 +63,7 @@ pub async fn run(service: Arc<Service>, address: &str, max_connections: u32) -> 
     if timeout(DRAIN_TIME, draining.closed()).await.is_err() {
         tracing::warn!(connections = draining.receiver_count(), "cut off");
     }
+    logout::abandon_backlog(&service, LAST_REPEATS_TIME).await;
     Ok(())
 }
 

@@ -8,6 +8,8 @@ use prometheus::{
     HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, Opts, Registry,
 };
 
+use super::config::{Config, METADATA_PATH};
+
 const SECONDS: [f64; 9] = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.05, 0.25, 1.0, 2.5];
 
 #[derive(Clone, Copy)]
@@ -19,6 +21,7 @@ pub enum Route {
     Healthz,
     Readyz,
     Metrics,
+    Metadata,
     Other,
 }
 
@@ -32,6 +35,7 @@ impl Route {
             Self::Healthz => "/healthz",
             Self::Readyz => "/readyz",
             Self::Metrics => "/metrics",
+            Self::Metadata => METADATA_PATH,
             Self::Other => "other",
         }
     }
@@ -46,6 +50,9 @@ pub struct Metrics {
     pub refused_connections: IntCounter,
     pub in_flight: IntGauge,
     pub unlogged: IntCounter,
+    pub logouts_waiting: IntGauge,
+    pub logouts_given_up: IntCounter,
+    pub reload_failed: IntGauge,
 }
 
 impl Metrics {
@@ -60,6 +67,9 @@ impl Metrics {
         let refused = IntCounter::new("refused_connections_total", "Past --max-connections.")?;
         let in_flight = IntGauge::new("requests_in_flight", "Requests that await an answer.")?;
         let unlogged = IntCounter::new("unlogged_total", "Log lines left out in a flood.")?;
+        let waiting = IntGauge::new("logouts_waiting", "Logouts that are being repeated.")?;
+        let given_up = IntCounter::new("logouts_given_up_total", "Logouts that were not applied.")?;
+        let reload_failed = IntGauge::new("reload_failed", "1 if SIGHUP last met a bad file.")?;
         // Prometheus sees no increase in a series that begins with the first failure.
         for route in [Route::Check, Route::Introspect, Route::Revoke, Route::Logout] {
             requests.with_label_values(&[route.name(), "503"]);
@@ -73,8 +83,18 @@ impl Metrics {
             refused_connections: register(&registry, refused)?,
             in_flight: register(&registry, in_flight)?,
             unlogged: register(&registry, unlogged)?,
+            logouts_waiting: register(&registry, waiting)?,
+            logouts_given_up: register(&registry, given_up)?,
+            reload_failed: register(&registry, reload_failed)?,
             registry,
         })
+    }
+
+    /// So that a policy which no token passes shows as a rate of 0, and not as nothing.
+    pub fn expect_policies(&self, config: &Config) {
+        for policy in config.policies.keys() {
+            self.checks.with_label_values(&[policy.as_str(), "valid"]);
+        }
     }
 
     pub fn count_request(&self, route: Route, code: StatusCode, took: Duration) {

@@ -1,21 +1,27 @@
 //! `redis-jwt serve`. It keeps no verdicts, and answers 503 whenever the module does not decide.
 
-mod bearer;
+mod challenge;
 mod check;
 mod claims;
 mod config;
 mod connection;
+mod credentials;
 mod ending;
 mod form;
 mod introspect;
 mod listener;
 mod log;
+mod logout;
+mod metadata;
 mod metrics;
 mod node_metrics;
 mod readiness;
 mod reply;
+mod revoke;
+mod rooms;
 mod routes;
 mod service;
+mod verdict;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -32,7 +38,8 @@ const REDIS_PATIENCE: Duration = Duration::from_millis(800);
 /// Answer a gateway's question "may this request pass?" over HTTP
 ///
 /// Point nginx, Traefik, Caddy or Envoy at /check/default. It also serves /introspect, /revoke,
-/// /logout, /healthz, /readyz and /metrics. On SIGTERM it finishes its requests, and exits.
+/// /logout, /healthz, /readyz, /metrics and a resource's OAuth metadata. On SIGHUP it reads its file
+/// again. On SIGTERM it finishes its requests, and exits.
 #[derive(clap::Args)]
 pub struct Options {
     /// Where to listen, for plain HTTP
@@ -44,7 +51,7 @@ pub struct Options {
     /// Further connections get a 503
     #[arg(long, value_name = "COUNT", default_value_t = 20_000)]
     max_connections: u32,
-    /// Further requests get a 503, apart from /healthz and /metrics
+    /// Further requests of one kind get a 503, while that many wait for Redis
     #[arg(long, value_name = "COUNT", default_value_t = 10_000)]
     max_in_flight: u32,
 }
@@ -53,6 +60,6 @@ pub async fn run(redis: &redis::Options, options: Options) -> anyhow::Result<()>
     let config = Config::load(options.config.as_deref())?;
     let redis = Redis::open(redis, REDIS_PATIENCE)?;
     let _flushed_on_drop = log::start();
-    let service = Arc::new(Service::new(config, redis, options.max_in_flight)?);
+    let service = Arc::new(Service::new(config, redis, &options)?);
     listener::run(service, &options.listen, options.max_connections).await
 }

@@ -12,10 +12,10 @@ use tokio::time::Instant;
 use super::metrics::register;
 use super::reply::{self, Reply};
 use super::service::Service;
-use crate::redis::{Lane, Member, Redis, module_info};
+use crate::redis::{Lane, Member, Redis, info, module_info};
 
 /// The other numbers of `INFO jwt` only rise.
-const GAUGES: [&str; 8] = [
+const GAUGES: [&str; 9] = [
     "entries",
     "realms",
     "keys",
@@ -24,12 +24,13 @@ const GAUGES: [&str; 8] = [
     "bloom_bytes",
     "scanning",
     "fetching",
+    "lost_at",
 ];
 const LABELS: [&str; 4] = ["version", "keys_fingerprint", "settings_fingerprint", "bloom_state"];
 
 pub async fn answer(service: &Service) -> Reply {
-    let in_flight = service.max_in_flight - service.room.available_permits();
-    service.metrics.in_flight.set(in_flight as i64);
+    service.metrics.in_flight.set(service.rooms.in_flight() as i64);
+    service.metrics.logouts_waiting.set(service.backlog.len() as i64);
     let text = families(visit_all(&service.redis).await).and_then(|of_nodes| {
         TextEncoder::new().encode_to_string(&[service.metrics.registry.gather(), of_nodes].concat())
     });
@@ -45,6 +46,8 @@ struct Visit {
     /// Empty if the node gave none.
     info: BTreeMap<String, String>,
     is_healthy: bool,
+    /// How many replicas follow it.
+    replicas: Option<u32>,
 }
 
 async fn visit_all(redis: &Redis) -> Vec<Visit> {
@@ -54,7 +57,13 @@ async fn visit_all(redis: &Redis) -> Vec<Visit> {
             Ok(layout) => layout.primaries().into_iter().map(Member::primary).collect(),
             Err(_) => {
                 let (node, info) = (failure.node, BTreeMap::new());
-                return vec![Visit { node, is_replica: false, info, is_healthy: false }];
+                return vec![Visit {
+                    node,
+                    is_replica: false,
+                    info,
+                    is_healthy: false,
+                    replicas: None,
+                }];
             }
         },
     };
@@ -62,18 +71,24 @@ async fn visit_all(redis: &Redis) -> Vec<Visit> {
 }
 
 async fn visit(Member { node, is_replica }: Member, deadline: Instant) -> Visit {
+    let replication = info(&node, "replication", deadline).await.unwrap_or_default();
+    let is_replica_line = |(name, _): &(&String, &String)| name.starts_with("slave");
+    let followers = replication.iter().filter(is_replica_line);
+    let online = followers.filter(|(_, line)| line.contains("state=online")).count() as u32;
+    let replicas = (!replication.is_empty()).then_some(online);
     let info = module_info(&node, deadline).await.unwrap_or_default();
     let is_healthy = node.call::<()>(Lane::Other, &cmd("JWT.HEALTH"), deadline).await.is_ok();
-    Visit { node: node.to_string(), is_replica, info, is_healthy }
+    Visit { node: node.to_string(), is_replica, info, is_healthy, replicas }
 }
 
 fn families(visits: Vec<Visit>) -> prometheus::Result<Vec<MetricFamily>> {
     let mut samples = Samples::default();
-    for Visit { node, is_replica, info, is_healthy } in &visits {
+    for Visit { node, is_replica, info, is_healthy, replicas } in &visits {
         let of_node =
             [("node", &**node), ("role", if *is_replica { "replica" } else { "primary" })];
         samples.gauge("node_up", &of_node, !info.is_empty())?;
         samples.gauge("node_healthy", &of_node, *is_healthy)?;
+        replicas.map_or(Ok(()), |count| samples.gauge("node_replicas", &of_node, count))?;
         if !info.is_empty() {
             let texts = LABELS.map(|name| (name, info.get(name).map_or("", String::as_str)));
             samples.gauge("node_info", &[&of_node[..], &texts].concat(), 1)?;
@@ -107,6 +122,7 @@ impl Samples {
         }
         match (field, value.parse::<f64>()) {
             ("last_reload_error", _) => self.gauge("reload_failed", of_node, value != "none"),
+            ("state_file", _) => self.gauge("state_file_failed", of_node, value == "failed"),
             (_, Ok(number)) if GAUGES.contains(&field) => self.gauge(field, of_node, number),
             (_, Ok(number)) => self.counter(&format!("{field}_total"), of_node, number),
             (_, Err(_)) => Ok(()),

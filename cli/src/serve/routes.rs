@@ -1,22 +1,25 @@
 //! From a request to its handler. The query, and the path after a policy's name, are the client's
 //! own under some gateways, so nothing reads or logs them.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use hyper::body::Incoming;
 use hyper::header::{ALLOW, CACHE_CONTROL};
-use hyper::{Method, Request, StatusCode};
+use hyper::http::request::Parts;
+use hyper::{Method, StatusCode};
 
+use super::config::METADATA_PATH;
 use super::form::Form;
 use super::metrics::Route;
 use super::reply::{self, Reply};
 use super::service::Service;
-use super::{check, ending, introspect, node_metrics, readiness};
+use super::{check, introspect, logout, metadata, node_metrics, readiness, revoke};
 
-pub async fn answer(service: &Service, request: Request<Incoming>) -> Reply {
-    let (route, start) = (route_of(request.uri().path()), Instant::now());
-    let reply = match allowed_methods(route, request.method()) {
-        Ok(()) => admit(service, route, request).await,
+pub async fn answer(service: &Arc<Service>, head: &Parts, body: &mut Incoming) -> Reply {
+    let (route, start) = (route_of(head.uri.path()), Instant::now());
+    let reply = match allowed_methods(route, &head.method) {
+        Ok(()) => dispatch(service, route, head, body).await,
         Err(allowed) => {
             reply::with_header(reply::empty(StatusCode::METHOD_NOT_ALLOWED), ALLOW, allowed)
         }
@@ -35,6 +38,7 @@ fn route_of(path: &str) -> Route {
         "/healthz" => Route::Healthz,
         "/readyz" => Route::Readyz,
         "/metrics" => Route::Metrics,
+        path if path.starts_with(METADATA_PATH) => Route::Metadata,
         _ => Route::Other,
     }
 }
@@ -43,37 +47,47 @@ fn allowed_methods(route: Route, method: &Method) -> Result<(), &'static str> {
     match (route, method) {
         (Route::Check | Route::Other, _)
         | (Route::Introspect | Route::Revoke | Route::Logout, &Method::POST)
+        | (Route::Metadata, &Method::GET | &Method::HEAD | &Method::OPTIONS)
         | (Route::Healthz | Route::Readyz | Route::Metrics, &Method::GET | &Method::HEAD) => Ok(()),
         (Route::Introspect | Route::Revoke | Route::Logout, _) => Err("POST"),
         _ => Err("GET, HEAD"),
     }
 }
 
-async fn admit(service: &Service, route: Route, request: Request<Incoming>) -> Reply {
-    match (route, service.room.try_acquire()) {
-        (Route::Healthz, _) => reply::empty(StatusCode::OK),
-        (Route::Other, _) => reply::empty(StatusCode::NOT_FOUND),
-        (Route::Metrics, permit) => {
-            drop(permit);
-            Box::pin(node_metrics::answer(service)).await
+async fn dispatch(
+    service: &Arc<Service>,
+    route: Route,
+    head: &Parts,
+    body: &mut Incoming,
+) -> Reply {
+    match route {
+        Route::Check => check::answer(service, head.uri.path(), &head.headers).await,
+        Route::Introspect | Route::Revoke | Route::Logout => {
+            Box::pin(answer_form(service, route, head, body)).await
         }
-        (_, Err(_)) => service.unavailable(route.name(), "--max-in-flight is reached"),
-        (Route::Check, Ok(_held)) => check::answer(service, &request).await,
-        (Route::Readyz, Ok(_held)) => Box::pin(readiness::answer(service)).await,
-        (_, Ok(_held)) => Box::pin(answer_form(service, route, request)).await,
+        Route::Healthz => reply::empty(StatusCode::OK),
+        Route::Readyz => Box::pin(readiness::answer(service)).await,
+        Route::Metrics => Box::pin(node_metrics::answer(service)).await,
+        Route::Metadata => metadata::answer(service, &head.method, head.uri.path()),
+        Route::Other => reply::empty(StatusCode::NOT_FOUND),
     }
 }
 
-async fn answer_form(service: &Service, route: Route, request: Request<Incoming>) -> Reply {
-    let (head, body) = request.into_parts();
-    let form = match Form::read(&head.headers, body).await {
-        Ok(form) => form,
-        Err(refusal) => return refusal.reply(),
+async fn answer_form(
+    service: &Arc<Service>,
+    route: Route,
+    head: &Parts,
+    body: &mut Incoming,
+) -> Reply {
+    let form = match service.uploads.receive(Form::read(&head.headers, body)).await {
+        Some(Ok(form)) => form,
+        Some(Err(refusal)) => return refusal.reply(),
+        None => return service.unavailable(route.name(), "too many forms are unfinished"),
     };
     let reply = match route {
         Route::Introspect => introspect::answer(service, &head.headers, &form).await,
-        Route::Revoke => ending::revoke(service, &form).await,
-        _ => ending::logout(service, &form).await,
+        Route::Revoke => revoke::answer(service, &form).await,
+        _ => logout::answer(service, &form).await,
     };
     reply.unwrap_or_else(|refusal| refusal.reply())
 }

@@ -1,60 +1,66 @@
 //! What all requests share.
 
-use tokio::sync::Semaphore;
+use std::path::PathBuf;
+use std::sync::{Arc, RwLock};
 
+use super::Options;
 use super::config::Config;
 use super::log::Log;
+use super::logout::Backlog;
 use super::metrics::Metrics;
 use super::reply::{self, Reply};
-use crate::redis::{Failure, Redis};
-use crate::token::TokenCommand;
+use super::rooms::{Rooms, Uploads};
+use super::verdict::Known;
+use crate::redis::Redis;
 
 pub struct Service {
-    pub config: Config,
+    config: RwLock<Arc<Config>>,
+    config_file: Option<PathBuf>,
     pub redis: Redis,
     pub metrics: Metrics,
     pub log: Log,
-    /// Its permits are the requests that may still be taken on.
-    pub room: Semaphore,
-    pub max_in_flight: usize,
-}
-
-/// The status, the detail and the cause.
-type CheckReply = (String, String, Option<String>);
-
-pub enum Verdict {
-    Valid { payload: String },
-    Refused { status: String },
+    pub rooms: Rooms,
+    pub uploads: Uploads,
+    pub known: Known,
+    pub backlog: Backlog,
 }
 
 impl Service {
-    pub fn new(config: Config, redis: Redis, max_in_flight: u32) -> anyhow::Result<Self> {
-        let (metrics, max_in_flight) = (Metrics::new()?, max_in_flight as usize);
-        let (log, room) = (Log::new(metrics.unlogged.clone()), Semaphore::new(max_in_flight));
-        Ok(Self { config, redis, metrics, log, room, max_in_flight })
+    pub fn new(config: Config, redis: Redis, options: &Options) -> anyhow::Result<Self> {
+        let metrics = Metrics::new()?;
+        metrics.expect_policies(&config);
+        Ok(Self {
+            config: Arc::new(config).into(),
+            config_file: options.config.clone(),
+            redis,
+            log: Log::new(metrics.unlogged.clone()),
+            metrics,
+            rooms: Rooms::new(options.max_in_flight as usize),
+            uploads: Uploads::new(options.max_connections as usize),
+            known: Known::new(),
+            backlog: Backlog::new(),
+        })
     }
 
-    /// `options` are a policy's or a client's, which ask for the cause. `route` says in the log who
-    /// asked.
-    pub async fn check(
-        &self,
-        route: &str,
-        token: &str,
-        options: &[String],
-    ) -> Result<Verdict, Failure> {
-        // The module would skip a hash tag, where an upstream that splits at the dots finds claims.
-        if token.trim_start().starts_with('{') {
-            self.log.refusal(route, "malformed", "the token has a hash tag");
-            return Ok(Verdict::Refused { status: "malformed".into() });
+    /// A request keeps the one that it began with.
+    pub fn config(&self) -> Arc<Config> {
+        self.config.read().expect("no holder panics").clone()
+    }
+
+    pub fn reload(&self) {
+        let Some(path) = &self.config_file else {
+            return tracing::info!("there is no --config to read again");
+        };
+        let reloaded = self.config().reload(path);
+        self.metrics.reload_failed.set(reloaded.is_err().into());
+        match reloaded {
+            Ok(config) => {
+                self.metrics.expect_policies(&config);
+                *self.config.write().expect("no holder panics") = config.into();
+                tracing::info!("read {} again", path.display());
+            }
+            Err(error) => tracing::error!(why = format!("{error:#}"), "the old policies stay"),
         }
-        let command = TokenCommand { name: "JWT.CHECK", token, options };
-        let is_fetching = |(_, _, cause): &CheckReply| cause.as_deref() == Some("fetching");
-        let (status, detail, _) = command.send_patiently(&self.redis, is_fetching).await?;
-        if status == "valid" {
-            return Ok(Verdict::Valid { payload: detail });
-        }
-        self.log.refusal(route, &status, &detail);
-        Ok(Verdict::Refused { status })
     }
 
     pub fn unavailable(&self, route: &str, why: impl ToString) -> Reply {

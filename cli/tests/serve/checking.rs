@@ -2,11 +2,7 @@
 
 use testkit::*;
 
-fn serving(config: &str) -> (Server, Service) {
-    let server = Setup::hs256().start();
-    let service = Service::configured(&server.url(), config);
-    (server, service)
-}
+use super::serving;
 
 fn challenge(response: &Response) -> (u16, &str) {
     assert_eq!(response.body, "");
@@ -50,7 +46,8 @@ fn each_demand_of_a_policy_counts() {
     for wrong in [json!({"token_use": "id"}), json!({"level": 1}), json!({"cnf": {"jkt": "x"}})] {
         assert_eq!(with(wrong).status, 401);
     }
-    assert_eq!(service.check("bound", &token!("cnf": {"jkt": "x"})).status, 200);
+    let bound = |cnf| service.check("bound", &token!("cnf": cnf)).status;
+    assert_eq!([json!({"x5t#S256": "x"}), json!({"jkt": "x"})].map(bound), [200, 401]);
     let header = r#"{"alg":"HS256","typ":"at+jwt"}"#;
     let typed = Signer::new("HS256").sign_under(header, claims(json!({})).to_string());
     assert_eq!([&typed, &token!()].map(|token| service.check("typed", token).status), [200, 401]);
@@ -91,17 +88,46 @@ fn a_request_has_one_token() {
         ("Authorization: Bearer $\r\nAuthorization: Bearer $", 401),
         ("Cookie: at=$; at=#", 401),
         ("Cookie: cat=$; atom=$", 401),
-        ("Authorization: Basic YTpi\r\nCookie: at=$", 401),
+        ("Authorization: Basic YTpi\r\nCookie: at=$", 200),
+        ("Cookie: at.1=>; at.0=<; at.3=stale; at=", 200),
+        ("Cookie: at.0=<; at.1=>; at=#", 401),
+        ("Cookie: at.0=<; at.1=>; at.1=other", 401),
+        ("Cookie: at.1=$", 401),
         ("Authorization: Bearer junk\r\nCookie: at=$", 401),
         ("Authorization: Bearer {#}$", 401),
         ("Authorization: Bearer $, Bearer #", 401),
         ("Authorization: Bearer", 401),
-        ("Authorization: $", 401),
+        ("Authorization: $", 200),
     ] {
         let lines = headers.replace('$', &token).replace('#', &other);
+        let lines = lines.replace('<', &token[..50]).replace('>', &token[50..]);
         assert_eq!(service.get("/check/default", &[&lines]).status, status, "{headers}");
     }
     assert_eq!(service.get("/check/plain", &[&format!("Cookie: at={token}")]).status, 401);
+}
+
+#[test]
+fn a_policy_can_read_another_header() {
+    let (_server, service) = serving("policy.default.header = 'X-Amzn-Oidc-Data'");
+    let (token, with) = (token!(), |lines: &str| service.get("/check/default", &[lines]).status);
+    assert_eq!(with(&format!("x-amzn-oidc-data: {token}\r\nAuthorization: Bearer junk")), 200);
+    assert_eq!(with(&format!("X-Amzn-Oidc-Data: {token}\r\nX-Amzn-Oidc-Data: junk")), 401);
+    assert_eq!(service.status(&token), 401);
+    service.await_log("the policy reads another header");
+}
+
+#[test]
+fn credentials_that_are_refused_leave_their_cause_in_the_log() {
+    let (_server, service) = serving("policy.default.cookie = 'at'");
+    for (header, cause) in [
+        ("Authorization: Basic hunter2", "has another scheme"),
+        ("Cookie: at.1=hunter2", "lacks its first chunk"),
+        ("Cookie: at=hunter2; at=other", "several tokens"),
+    ] {
+        assert_eq!(service.get("/check/default", &[header]).status, 401);
+        service.await_log(cause);
+    }
+    assert!(!service.log().contains("hunter2"));
 }
 
 #[test]
@@ -149,17 +175,6 @@ fn a_claim_cannot_forge_a_line_of_the_log() {
     assert_eq!(service.status(&token!("a": "x\nforged \u{1b}[31m")), 401);
     service.await_log("forged");
     assert!(!service.log().contains("\nforged") && !service.log().contains('\u{1b}'));
-}
-
-#[test]
-fn a_check_waits_for_a_new_key() {
-    let [old, new] = ["old", "new"].map(|kid| Signer::new("ES256").kid(kid));
-    let issuer = Issuer::http(Answer::keys(&[&old]));
-    let server = Setup::without_keys().line(&format!("jwt.jwks-url {}", issuer.url())).start();
-    server.await_info("jwt_keys", "1");
-    let service = Service::on(&server.url());
-    issuer.answer(Answer::keys(&[&old, &new]));
-    assert_eq!(service.status(&new.token(json!({}))), 200);
 }
 
 #[test]

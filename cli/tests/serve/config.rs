@@ -1,10 +1,10 @@
-//! What the service refuses to start with.
+//! The file of `--config`, at the start and after SIGHUP.
 
 use testkit::*;
 
 #[test]
 fn a_wrong_file_is_refused_by_name() {
-    let too_many = format!("[policy.a]\nscope = {:?}", ["read"; 64]);
+    let too_many = format!("[policy.a]\nscope = {:?}", ["read"; 65]);
     for (config, cause) in [
         ("relm = 'a'", "line 1: unknown field `relm`"),
         ("[policy.a]\nscopes = ['a']", "line 2: unknown field `scopes`"),
@@ -19,6 +19,15 @@ fn a_wrong_file_is_refused_by_name() {
         ("[policy.a]\nheaders = { Content-Length = 'sub' }", "\"Content-Length\" cannot be"),
         ("[policy.a]\nheaders = { 'a b' = 'sub' }", "\"a b\" cannot be"),
         ("[policy.'a/b']", "a policy's name"),
+        ("", "the file is empty"),
+        ("# To do.\n", "the file is empty"),
+        ("policy.a.require-dpop = true", "need a resource"),
+        ("policy.a.resource = 'api.example.com'", "write a URL such as"),
+        ("policy.a.resource = 'https://me:hunter2@a/'", "without a user"),
+        ("policy.a.resource = 'https://a/\"'", "write a URL such as"),
+        ("policy.a.resource = 'https://a/x'\npolicy.b.resource = 'https://b/x'", "have one path"),
+        ("policy.a.audience = []", "no token could pass"),
+        ("policy.a.header = 'a b'", "a header's name"),
         ("realm = 'Shop'", "realm \"Shop\""),
     ] {
         let files = [("serve.toml", config), ("empty", "\n")];
@@ -36,6 +45,29 @@ fn a_file_from_windows_is_the_same() {
         ["a", "b"].map(|scope| service.check("a", &token!("scope": scope)).status),
         [200, 403]
     );
+}
+
+#[test]
+fn sighup_takes_up_a_good_file_and_no_other() {
+    let (_server, service) = super::serving("policy.default.scope = ['a']");
+    let mut kept_open = service.connect();
+    let reload = |config: &str, logged: &str| {
+        std::fs::write(service.folder().join("serve.toml"), config).unwrap();
+        signal(service.pid(), "HUP");
+        service.await_log(logged);
+        let has_failed =
+            service.get("/metrics", &[]).body.contains("\nredis_jwt_http_reload_failed 1");
+        (["a", "b"].map(|scope| service.status(&token!("scope": scope))), has_failed)
+    };
+    assert_eq!(reload("", "the file is empty"), ([200, 403], true));
+    assert_eq!(reload("realm = 'default'", "no policy any more"), ([200, 403], true));
+    assert_eq!(reload("policy.default.scope = ['b'", "line 1"), ([200, 403], true));
+    assert_eq!(kept_open.request("GET /healthz", &[], "").status, 200);
+    assert_eq!(
+        reload("policy.default.scope = ['b']", "read serve.toml again"),
+        ([403, 200], false)
+    );
+    assert_eq!(kept_open.request("GET /healthz", &[], "").status, 200);
 }
 
 #[test]

@@ -6,7 +6,7 @@ pub fn revoke(service: &Service, token: &str) -> u16 {
     service.post("/revoke", &[], &format!("token={token}")).status
 }
 
-fn log_out(service: &Service, token: &str) -> u16 {
+pub fn log_out(service: &Service, token: &str) -> u16 {
     service.post("/logout", &[], &format!("logout_token={token}")).status
 }
 
@@ -70,13 +70,12 @@ fn both_try_every_realm_of_the_file() {
         "shop": {"secret-file": "secret", "issuer": ["shop"], "logout-audience": ["web"]},
         "staff": {"secret-file": "secret", "issuer": ["staff"]},
     });
-    let setup = Setup::without_keys().file("secret", SECRET).file("realms", realms.to_string());
-    let server = setup.line("jwt.realms-file realms").start();
+    let setup = || Setup::without_keys().file("secret", SECRET).file("realms", realms.to_string());
     for config in [
         "policy.shop.realm = 'shop'\npolicy.staff.realm = 'staff'",
         "realm = '*'\n[policy.shop]\n[policy.staff]",
     ] {
-        server.ok("FLUSHALL");
+        let server = setup().line("jwt.realms-file realms").start();
         let service = Service::configured(&server.url(), config);
         for realm in ["shop", "staff"] {
             let token = token!("iss": realm);

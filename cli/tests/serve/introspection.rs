@@ -2,7 +2,8 @@
 
 use testkit::*;
 
-const CONFIG: &str = "[client.kong]\nsecret-file = 'secret'";
+const CONFIG: &str = "[client.kong]\nsecret-file = 'secret'
+    [client.careful]\nsecret-file = 'secret'\nallow-bound = true";
 
 fn serving(server: &Server) -> Service {
     let files = [("serve.toml", CONFIG), ("secret", "\u{feff}a+b c\r\n")];
@@ -32,6 +33,39 @@ fn a_client_gets_the_claims_or_nothing() {
     assert_eq!((response.status, &*response.body), (200, r#"{"active":false}"#));
     server.kill();
     assert_eq!(service.post("/introspect", &[], &form).status, 503);
+}
+
+fn introspect(service: &Service, client: &str, token: &str) -> serde_json::Value {
+    let form = format!("client_id={client}&client_secret=a%2Bb+c&token={token}");
+    serde_json::from_str(&service.post("/introspect", &[], &form).body).unwrap()
+}
+
+#[test]
+fn the_rfcs_members_have_the_rfcs_types() {
+    let server = Setup::hs256().start();
+    let (service, now) = (serving(&server), now());
+    for (given, member, expected) in [
+        (json!({"scope": ["a", "b"]}), "scope", json!("a b")),
+        (json!({"scp": "a b"}), "scope", json!("a b")),
+        (json!({"scope": "a b"}), "scope", json!("a b")),
+        (json!({"azp": "web"}), "client_id", json!("web")),
+        (json!({"client_id": 7, "azp": "web"}), "client_id", json!("7")),
+        (json!({"exp": now as f64 + 600.75}), "exp", json!(now + 600)),
+        (json!({"nbf": now.to_string()}), "nbf", json!(now)),
+        (json!({"iat": "last Monday"}), "iat", json!(null)),
+    ] {
+        let answer = introspect(&service, "kong", &token(given));
+        assert_eq!((&answer["active"], &answer[member]), (&json!(true), &expected), "{answer}");
+    }
+}
+
+#[test]
+fn a_bound_token_is_active_only_for_a_client_that_checks_bindings() {
+    let server = Setup::hs256().start();
+    let (service, bound) = (serving(&server), token!("cnf": {"jkt": "key"}));
+    assert_eq!(introspect(&service, "kong", &bound), json!({"active": false}));
+    let answer = introspect(&service, "careful", &bound);
+    assert_eq!([&answer["cnf"]["jkt"], &answer["token_type"]], ["key", "DPoP"]);
 }
 
 #[test]

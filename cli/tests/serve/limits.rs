@@ -1,5 +1,7 @@
 //! Input past a limit, and the end of the service.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use testkit::*;
 
 #[test]
@@ -29,15 +31,33 @@ fn a_slow_request_is_cut_off_and_an_idle_connection_is_not() {
     for client in [&mut idle, &mut second_request] {
         assert_eq!(client.request("GET /healthz", &[], "").status, 200);
     }
+    let mut pipelined = service.connect();
+    pipelined.send("GET /healthz HTTP/1.1\r\n\r\nGET /healthz HTTP/1.1\r\nA: ");
+    assert_eq!(pipelined.response().unwrap().status, 200);
     second_request.send("GET /healthz HTTP/1.1\r\nA: ");
     slow_body.send("POST /revoke HTTP/1.1\r\nContent-Length: 9\r\n\r\ntoken");
-    for mut client in [second_request, silent, slow_body] {
+    for mut client in [pipelined, second_request, silent, slow_body] {
         assert!(client.response().is_none());
     }
     assert_eq!(idle.request("GET /healthz", &[], "").status, 200);
 }
 
-/// Its body is still to come. The service has asked for it, so it is in flight.
+#[test]
+fn what_follows_a_large_request_is_read_as_it_was_meant() {
+    let server = Setup::hs256().start();
+    let service = Service::on(&server.url());
+    let (large, mut client) = (format!("A: {}", "a".repeat(20_000)), service.connect());
+    client.send(format!("GET /healthz HTTP/1.1\r\n{large}\r\n\r\nGET /check/def"));
+    assert_eq!(client.response().unwrap().status, 200);
+    client.send("ault HTTP/1.1\r\n\r\n");
+    assert_eq!(client.response().unwrap().status, 401);
+
+    let body = "GET /healthz HTTP/1.1\r\n\r\n";
+    assert_eq!(client.request("POST /check/default", &[&large], body).status, 401);
+    assert!(client.response().is_none());
+}
+
+/// Its body is still to come, and the service has asked for it.
 fn begin_revoking(service: &Service, token: &str) -> Http {
     let (mut client, length) = (service.connect(), format!("Content-Length: {}", token.len() + 6));
     assert_eq!(client.request("POST /revoke", &[&length, "Expect: 100-continue"], "").status, 100);
@@ -45,14 +65,25 @@ fn begin_revoking(service: &Service, token: &str) -> Http {
 }
 
 #[test]
-fn requests_in_flight_are_limited() {
+fn each_kind_of_request_has_its_own_limit_in_flight() {
     let server = Setup::hs256().start();
     let service = Service::start(&["--redis", &server.url(), "--max-in-flight", "1"], &[]);
-    let held = begin_revoking(&service, "");
-    assert_eq!([service.status(&token!()), service.get("/healthz", &[]).status], [503, 200]);
-    assert_has!(service.get("/metrics", &[]).body, "redis_jwt_http_requests_in_flight 1\n");
-    drop(held);
-    eventually("there is room again", || service.status(&token!()) == 200);
+    server.ok("CLIENT PAUSE 90000 WRITE");
+    let revoke = || super::ending::revoke(&service, &token!());
+    let is_done = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        for _ in 0..2 {
+            scope.spawn(|| eventually("it is over", || revoke() == 503 && is_done.load(Relaxed)));
+        }
+        service.await_log("see --max-in-flight");
+        assert_eq!([service.status(&token!()), service.get("/readyz", &[]).status], [200; 2]);
+        eventually("one is in flight", || {
+            service.get("/metrics", &[]).body.contains("http_requests_in_flight 1\n")
+        });
+        is_done.store(true, Relaxed);
+    });
+    server.ok("CLIENT UNPAUSE");
+    eventually("there is room again", || revoke() == 200);
 }
 
 #[test]

@@ -9,6 +9,7 @@ fn the_service_and_each_node_have_their_figures() {
     let replica = Setup::hs256().tcp().line(&format!("replicaof 127.0.0.1 {}", primary.port()));
     let replica = replica.start();
     replica.await_info("master_link_status", "up");
+    eventually("it follows", || primary.info("slave0").contains("state=online"));
     let service = Service::on(&primary.url());
     assert_eq!([service.status(&token!()), service.status("junk")], [200, 401]);
 
@@ -22,6 +23,8 @@ fn the_service_and_each_node_have_their_figures() {
         "redis_jwt_http_request_duration_seconds_count{route=\"/check\"} 2\n",
         format!("redis_jwt_checks_valid_total{{{first}}} 1\n"),
         format!("redis_jwt_checks_valid_total{{{second}}} 0\n"),
+        format!("redis_jwt_node_replicas{{{first}}} 1\n"),
+        format!("redis_jwt_state_file_failed{{{first}}} 0\n"),
         format!("redis_jwt_keys{{{first}}} 1\n"),
         format!("redis_jwt_reload_failed{{{first}}} 0\n"),
         format!("redis_jwt_node_healthy{{{second}}} 1\n"),
@@ -40,4 +43,19 @@ fn a_node_that_is_down_shows_as_such() {
     for service in [service, Service::on(&server.url())] {
         assert_has!(service.get("/metrics", &[]).body, format!("{up} 0\n"));
     }
+}
+
+#[test]
+fn a_loss_shows_until_it_is_adopted() {
+    let server = Setup::hs256().tcp().start();
+    let service = Service::on(&server.url());
+    let lost_at = format!("redis_jwt_lost_at{{node=\"{}\",role=\"primary\"}}", address(&server));
+    assert_eq!(super::ending::revoke(&service, &token!()), 200);
+    server.ok("FLUSHALL");
+    assert_eq!(service.status(&token!()), 401);
+    assert_ne!(server.info("jwt_lost_at"), "0");
+    let figure = format!("{lost_at} {}\n", server.info("jwt_lost_at"));
+    assert_has!(service.get("/metrics", &[]).body, figure, "redis_jwt_lost_at gauge");
+    assert_eq!(server.ask("JWT.ADOPT *"), "1");
+    assert_has!(service.get("/metrics", &[]).body, format!("{lost_at} 0\n"));
 }

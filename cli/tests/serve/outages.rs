@@ -1,20 +1,24 @@
 //! It never fails open, and recovers by itself.
 
+use std::os::unix::fs::symlink;
+
 use testkit::*;
 
 fn answers(service: &Service) -> [u16; 5] {
-    let form = format!("token={0}&logout_token={0}", token!());
+    let logout = merged(super::ending::logout_claims("sso"), json!({"sub": "bob"}));
+    let form = format!("token={}&logout_token={}", token!(), token(logout));
     let posts = ["/revoke", "/logout"].map(|route| service.post(route, &[], &form).status);
     let probes = ["/readyz", "/healthz"].map(|route| service.get(route, &[]).status);
     [service.status(&token!()), posts[0], posts[1], probes[0], probes[1]]
 }
 
-const UP: [u16; 5] = [200, 200, 400, 200, 200];
+const UP: [u16; 5] = [200; 5];
 const DOWN: [u16; 5] = [503, 503, 503, 503, 200];
 
 #[test]
 fn a_dead_or_frozen_server_gives_503() {
-    let mut server = Setup::hs256().line("jwt.logout-audience web").tcp().start();
+    let setup = Setup::hs256().line("jwt.logout-audience web").line("appendonly yes");
+    let mut server = setup.line("appendfsync always").tcp().start();
     server.kill();
     let service = Service::on(&server.url());
     assert_eq!(answers(&service), DOWN);
@@ -66,6 +70,23 @@ fn a_paused_write_holds_up_no_check() {
 }
 
 #[test]
+fn it_is_not_ready_while_its_address_leads_to_a_replica() {
+    let primary = Setup::hs256().tcp().start();
+    let replica = Setup::hs256().line(&format!("replicaof 127.0.0.1 {}", primary.port())).start();
+    replica.await_info("master_link_status", "up");
+    let address = primary.folder().join("service");
+    symlink(replica.folder().join("socket"), &address).unwrap();
+    let service = Service::on(&format!("unix://{}", address.display()));
+    assert_eq!([service.status(&token!()), service.get("/readyz", &[]).status], [200, 503]);
+    service.await_log("it is a replica");
+
+    std::fs::remove_file(&address).unwrap();
+    symlink(primary.folder().join("socket"), &address).unwrap();
+    assert_eq!([service.get("/readyz", &[]).status, service.status(&token!())], [200; 2]);
+    assert_eq!(primary.count("jwt_checks_valid"), 1);
+}
+
+#[test]
 fn it_is_ready_while_any_of_its_realms_is() {
     let issuer = Issuer::http(Answer::Status(503));
     let realms = json!({
@@ -76,7 +97,10 @@ fn it_is_ready_while_any_of_its_realms_is() {
     let server = setup.line("jwt.realms-file realms").start();
     let readiness = |config| Service::configured(&server.url(), config).get("/readyz", &[]).status;
     let both = "policy.a.realm = 'up'\npolicy.b.realm = 'down'";
-    assert_eq!([both, "realm = '*'", "realm = 'down'", ""].map(readiness), [200, 200, 503, 503]);
+    assert_eq!(
+        [both, "realm = '*'", "realm = 'down'", "[policy.a]"].map(readiness),
+        [200, 200, 503, 503]
+    );
     server.write("realms", json!({"down": realms["down"]}).to_string());
     server.ok("JWT.RELOAD");
     assert_eq!(readiness("realm = '*'"), 503);

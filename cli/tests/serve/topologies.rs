@@ -47,6 +47,32 @@ fn it_follows_sentinel_while_the_old_primary_still_answers() {
 }
 
 #[test]
+fn no_acknowledged_revocation_is_lost_in_a_failover() {
+    let old = Setup::hs256().tcp().start();
+    let new = Setup::hs256().tcp().line(&format!("replicaof 127.0.0.1 {}", old.port())).start();
+    let monitor = format!("sentinel monitor main 127.0.0.1 {} 1", old.port());
+    new.await_info("master_link_status", "up");
+    let sentinel = Setup::sentinel().line(&monitor).start();
+    eventually("it knows the replica", || sentinel.ask("SENTINEL REPLICAS main").contains("port"));
+    let service = Service::start(&["--redis", &sentinel.url(), "--sentinel", "main"], &[]);
+    let mut acknowledged = Vec::new();
+    let mut revoke_another = || {
+        let token = token!();
+        acknowledged.extend((revoke(&service, &token) == 200).then_some(token));
+        acknowledged.len()
+    };
+    eventually("some are acknowledged", || revoke_another() >= 10);
+    eventually("the failover begins", || sentinel.ask("SENTINEL FAILOVER main") == "OK");
+    // Sentinel closes the connections that are open when it promotes a server.
+    eventually("the service writes to the new primary", || {
+        revoke_another();
+        new.connect().count("jwt_revocations") >= 10
+    });
+    let new = new.connect();
+    acknowledged.iter().for_each(|token| assert_eq!(new.status(token), "revoked"));
+}
+
+#[test]
 fn a_sentinel_can_have_its_own_password() {
     let primary = Setup::hs256().tcp().start();
     let monitor = format!("sentinel monitor main 127.0.0.1 {} 1", primary.port());
@@ -89,7 +115,8 @@ fn it_routes_every_subject_in_a_cluster() {
     // The service's guess is now wrong, and the module corrects it.
     nodes.iter().for_each(|node| node.ok("CONFIG SET jwt.subject-claim user.id"));
     for subject in subjects.as_array().unwrap() {
-        assert_checks_and_revokes(&service, &token!("user": {"id": subject}));
+        // The change was a loss, which earlier tokens do not outlive.
+        assert_checks_and_revokes(&service, &token!("user": {"id": subject}, "iat": now() + 1));
     }
 }
 
@@ -144,7 +171,7 @@ fn it_logs_in_over_mutual_tls() {
     };
     let all_files = "--cacert pem --cert pem --key pem";
     assert_checks_and_revokes(&with("hunter%2F2", all_files), &token!());
-    assert_has!(server.info("db3"), "keys=1");
+    assert_has!(server.info("db3"), "expires=1");
     for (password, files) in [
         ("hunter3", all_files),
         ("hunter%2F2", "--cacert pem"),
