@@ -4,33 +4,55 @@ http:
   routers:
     application:
       rule: PathPrefix(`/`)
-      middlewares: [strip-identity, redis-jwt]
+      middlewares: [cors, redis-jwt]
       service: application
-    # A browser sends no token with a CORS preflight. The longer rule wins.
-    preflight:
-      rule: Method(`OPTIONS`) && HeaderRegexp(`Access-Control-Request-Method`, `.`)
-      middlewares: [strip-identity]
+    # These need no token. The longer rule wins.
+    open:
+      rule: Path(`/health`)
+      middlewares: [cors, no-identity]
       service: application
+    endings:
+      rule: Path(`/oauth/revoke`) || Path(`/oauth/logout`)
+      middlewares: [cors, without-oauth]
+      service: redis-jwt
+    metadata:
+      rule: PathPrefix(`/.well-known/oauth-protected-resource`)
+      service: redis-jwt
 
   middlewares:
-    # Many frameworks read _ in a header's name as -.
-    strip-identity:
+    # The pages that may call. CORS belongs in the gateway, or a page could not read a 401.
+    # It also answers preflights, which have no token.
+    cors:
       headers:
-        customRequestHeaders:
-          X-Auth-Subject: ""
-          X-Auth_Subject: ""
-          X_Auth-Subject: ""
-          X_Auth_Subject: ""
+        accessControlAllowOriginList: [https://app.example.com]
+        accessControlAllowMethods: ["*"]
+        accessControlAllowHeaders: [Authorization, "*"]
+        accessControlExposeHeaders: [WWW-Authenticate, "*"]
+        addVaryHeader: true
     redis-jwt:
       forwardAuth:
         address: http://127.0.0.1:8480/check/default
-        authRequestHeaders: [Authorization, Cookie]
-        authResponseHeaders: [X-Auth-Subject]
+        authRequestHeaders: [Authorization, Cookie, DPoP]
+        # Drops the client's headers that match, and copies the service's. Applications read _, .
+        # and other punctuation in a header's name as -.
+        authResponseHeadersRegex: &identity (?i)^x[^a-z0-9]auth[^a-z0-9]
         trustForwardHeader: false
-        maxResponseBodySize: 1024
+    # Only forwardAuth can drop headers by a pattern. /healthz lets everybody pass, and sets none.
+    no-identity:
+      forwardAuth:
+        address: http://127.0.0.1:8480/healthz
+        authResponseHeadersRegex: *identity
+        trustForwardHeader: false
+    without-oauth:
+      stripPrefix:
+        prefixes: [/oauth]
 
   services:
     application:
       loadBalancer:
         servers:
           - url: http://127.0.0.1:3000
+    redis-jwt:
+      loadBalancer:
+        servers:
+          - url: http://127.0.0.1:8480

@@ -1,4 +1,4 @@
-# Traefik on port 8080. Its routes are in traefik-routes.yml.
+# Traefik 3 on port 8080. Its routes are in traefik-routes.yml.
 #
 #   traefik --configFile traefik.yml
 

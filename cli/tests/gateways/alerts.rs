@@ -77,21 +77,25 @@ fn each_alert_is_quiet_until_its_trouble_comes() {
     let issuer = Issuer::http(Answer::keys(&[&Signer::new("ES256")]));
     let primary = with_keys_from(&issuer).start();
     let follow = format!("replicaof 127.0.0.1 {}", primary.port());
-    let replicas = [(); 2].map(|()| with_keys_from(&issuer).line(&follow).start());
+    let mut replicas = [(); 3].map(|()| with_keys_from(&issuer).line(&follow).start());
     for replica in &replicas {
         replica.await_info("master_link_status", "up");
         replica.await_info("jwt_keys", "2");
     }
     primary.await_info("jwt_keys", "2");
-    let arguments = ["--redis", &primary.url(), "--max-connections", "8"];
-    let mut service = Service::start(&arguments, &[]);
+    let arguments = ["--redis", &primary.url(), "--max-connections", "8", "--config", "own.toml"];
+    let mut service = Service::start(&arguments, &[("own.toml", "[policy.default]\n[policy.b]")]);
     let prometheus = Prometheus::scraping(&service);
     let revoke = || service.post("/revoke", &[], &format!("token={}", token!())).status;
-    assert_eq!([service.status(&token!()), service.status("junk"), revoke()], [200, 401, 200]);
+    assert_eq!([service.status(&token!()), service.check("b", "junk").status], [200, 401]);
+    assert_eq!(revoke(), 200);
     prometheus.await_scrapes();
     assert_eq!(prometheus.firing(), BTreeSet::new());
 
     assert_eq!(service.post("/logout", &[], "logout_token=junk").status, 400);
+    (0..50).for_each(|_| assert_eq!(service.check("b", "junk").status, 401));
+    std::fs::write(service.folder().join("own.toml"), "").unwrap();
+    signal(service.pid(), "HUP");
     primary.ok("CONFIG SET jwt.audit-retention 60 jwt.max-entries 1");
     assert_eq!(revoke(), 503);
     primary.ok("SET jwt-audit no-stream");
@@ -102,6 +106,20 @@ fn each_alert_is_quiet_until_its_trouble_comes() {
     replicas[0].write("secret", "");
     replicas[0].ask("JWT.RELOAD");
     replicas[1].ok("ACL SETUSER default -info");
+    replicas[2].kill();
+    eventually("a write is unconfirmed", || {
+        ask!(primary, "JWT.BUMPVER bob").starts_with("JWTUNCONFIRMED")
+    });
+    let logout = token!("iss": "sso", "aud": "web", "exp": now() + 2,
+        "events": {"http://schemas.openid.net/event/backchannel-logout": {}});
+    primary.ok("CONFIG SET jwt.logout-audience web");
+    primary.ok("ACL SETUSER default -jwt.logout");
+    assert_eq!(service.post("/logout", &[], &format!("logout_token={logout}")).status, 503);
+    let state_file = primary.folder().join(format!("jwt-dump.rdb-{}.state", primary.port()));
+    std::fs::remove_file(&state_file).unwrap();
+    std::fs::create_dir(&state_file).unwrap();
+    primary.ok("SAVE");
+    primary.ok("FLUSHALL");
     primary.ok("CONFIG SET maxmemory 1gb maxmemory-policy allkeys-lru");
     assert_eq!(service.status(&token!()), 503);
     let crowd = [(); 9].map(|()| service.connect());

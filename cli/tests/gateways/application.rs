@@ -16,7 +16,7 @@ pub fn start() -> u16 {
     port
 }
 
-/// Header names come back in lower case. The path `/broken` gets a 500.
+/// Header names come back in lower case. The path `/broken` gets a 500, and a WebSocket an echo.
 fn answer(mut stream: TcpStream) {
     let mut reader = BufReader::new(&stream);
     let mut lines = reader.by_ref().lines().map_while(Result::ok);
@@ -28,6 +28,11 @@ fn answer(mut stream: TcpStream) {
             length = value.trim().parse().unwrap();
         }
         echo += &format!("{}:{value}\n", name.to_lowercase());
+    }
+    if echo.contains("\nupgrade: websocket\n") {
+        let headers = "Connection: Upgrade\r\nUpgrade: websocket";
+        write!(&stream, "HTTP/1.1 101 Switching Protocols\r\n{headers}\r\n\r\n").unwrap();
+        return drop(std::io::copy(&mut reader, &mut &stream));
     }
     reader.take(length).read_to_string(&mut echo).unwrap();
     let status = if start.contains(" /broken ") { "500 Broken" } else { "200 OK" };

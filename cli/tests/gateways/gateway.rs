@@ -16,7 +16,7 @@ pub struct Gateway {
     _running: Running,
     pub service: Service,
     pub redis: Server,
-    port: u16,
+    pub port: u16,
 }
 
 impl Gateway {
@@ -25,7 +25,7 @@ impl Gateway {
     }
 
     pub fn with_config(kind: Kind, config: &str) -> Self {
-        let redis = Setup::hs256().start();
+        let redis = Setup::hs256().line("jwt.logout-audience web").start();
         let service = Service::configured(&redis.url(), config);
         let (folder, port, application) = (redis.folder(), free_port(), application::start());
         example::copy_to(folder, |text| {
