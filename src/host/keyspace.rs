@@ -8,7 +8,7 @@ use redis_module::raw::{self, RedisModuleKey, RedisModuleString};
 use smallvec::SmallVec;
 
 use super::Context;
-use super::string::{OwnedString, borrowed};
+use super::string::{OwnedString, borrowed, bytes_of};
 
 /// The values of the fields that were asked for, and the hash's expiry.
 type HashFields = (Vec<Option<OwnedString>>, Option<i64>);
@@ -33,6 +33,13 @@ impl Context {
         let key = self.open(name)?;
         let read = || (fields.iter().map(|field| key.field(field)).collect(), key.expiry());
         Some(key.is(raw::REDISMODULE_KEYTYPE_HASH).then(read))
+    }
+
+    /// `None` if the key is no hash. Unlike `HGETALL`, this works while a cluster is down, on its
+    /// replicas, and in a slot that is moving.
+    pub fn whole_hash(&self, name: &[u8]) -> Option<Vec<(String, String)>> {
+        let Some(key) = self.open(name) else { return Some(Vec::new()) };
+        key.is(raw::REDISMODULE_KEYTYPE_HASH).then(|| key.all_fields())
     }
 
     /// Sets a hash's fields, or deletes those without a value, whatever state a cluster is in. It is
@@ -121,9 +128,34 @@ impl Key<'_> {
         }
     }
 
+    /// Of a hash.
+    fn all_fields(&self) -> Vec<(String, String)> {
+        let mut fields: Vec<(String, String)> = Vec::new();
+        // SAFETY: the key is open, the cursor is destroyed once, and the list outlives the callbacks.
+        unsafe {
+            let (cursor, list) = (api!(RedisModule_ScanCursorCreate)(), (&raw mut fields).cast());
+            while api!(RedisModule_ScanKey)(self.0, cursor, Some(on_field), list) != 0 {}
+            api!(RedisModule_ScanCursorDestroy)(cursor);
+        }
+        fields
+    }
+
     fn is(&self, kind: isize) -> bool {
         // SAFETY: the key is open.
         unsafe { api!(RedisModule_KeyType)(self.0) as isize == kind }
+    }
+}
+
+unsafe extern "C" fn on_field(
+    _: *mut RedisModuleKey,
+    field: *mut RedisModuleString,
+    value: *mut RedisModuleString,
+    list: *mut c_void,
+) {
+    // SAFETY: `list` is what `all_fields` passed, and a hash's two strings live for this call.
+    unsafe {
+        let text = |string| String::from_utf8_lossy(bytes_of(string)).into_owned();
+        (*list.cast::<Vec<(String, String)>>()).push((text(field), text(value)));
     }
 }
 

@@ -8,7 +8,7 @@ use crate::revocation::subject::{BANNED_UNTIL, RECORD_FIELDS};
 use crate::revocation::{KeyChange, Keyspace, Kind, Store};
 
 impl Jwt {
-    /// At the first tick, which comes after the data is loaded and before any client's command.
+    /// When the data is loaded, or without any at the first tick. Either comes before any command.
     pub(super) fn judge_start(&self, context: &Context) {
         let empty_start = self.configuration.applied.borrow().module.empty_start;
         let (trace, journal) =
@@ -114,6 +114,10 @@ impl Jwt {
         }
         let server = self.server(context);
         while self.engine.read_next_ledger(&server) {}
+        // A client that has connected during the load is served before the first tick.
+        if is_complete && self.trace.borrow().is_none() {
+            self.judge_start(context);
+        }
         self.attend_to_ledgers(context);
     }
 

@@ -102,8 +102,7 @@ impl Keyspace for RealServer<'_> {
     }
 
     fn all_fields(&self, name: &str) -> Result<Vec<(String, String)>, Error> {
-        let mut flat = texts(self.context.call(c"HGETALL", &[name.as_bytes()]))?.into_iter();
-        Ok(std::iter::from_fn(|| flat.next().zip(flat.next())).collect())
+        self.context.whole_hash(name.as_bytes()).ok_or_else(|| Error::NoHash { name: name.into() })
     }
 
     fn field_names(&self, name: &str) -> Result<Vec<String>, Error> {

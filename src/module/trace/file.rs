@@ -78,6 +78,8 @@ impl StateFile {
         let state = encoded(&Line::State(state.clone()));
         let (bytes, draft) = ([&state, journal, &state].concat(), path.with_extension("new"));
         let file = create_anew(&draft)?;
+        // The lock only tells other servers that this one is running.
+        drop(file.try_lock());
         let placed = file.write_all_at(&bytes, 0).and_then(|()| fs::rename(&draft, &path));
         placed.inspect_err(|_| drop(fs::remove_file(&draft)))?;
         let created = Self { file: file.into(), length: bytes.len() as u64 };
@@ -89,6 +91,12 @@ impl StateFile {
         let draft = path.with_extension("new");
         let written = create_anew(&draft).and_then(|file| file.write_all_at(b"\n", 0));
         fs::remove_file(&draft).is_ok() && written.is_ok()
+    }
+
+    pub fn remove_if_unused(path: &Path) {
+        if File::open(path).is_ok_and(|file| file.try_lock_shared().is_ok()) {
+            drop(fs::remove_file(path));
+        }
     }
 
     pub fn append(&mut self, line: &Line, syncer: &Pool) -> io::Result<()> {

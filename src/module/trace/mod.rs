@@ -74,9 +74,10 @@ impl Trace {
             Some(_) => Some(files.snapshot_fingerprint().unwrap_or_default()),
             None => None,
         };
-        let of_other_port =
-            || files.newest_state_file().filter(|_| loaded == Some(Source::Snapshot));
-        let earlier_run = file::read(&files.state_file()).or_else(|| file::read(&of_other_port()?));
+        let own = file::read(&files.state_file());
+        let needs_other = own.is_none() && loaded == Some(Source::Snapshot);
+        let of_other_port = needs_other.then(|| files.newest_state_file()).flatten();
+        let earlier_run = own.or_else(|| file::read(of_other_port.as_ref()?));
         let start = Start {
             source: source.clone(),
             has_data: context.dbs().any(|_| context.db_size() > 0),
@@ -116,6 +117,8 @@ impl Trace {
             syncer: Pool::new("jwt-sync", 1, 1),
         };
         trace.replace_file(Ok(journal.iter().flat_map(file::encoded).collect()));
+        // After a return to that port, it would vouch for a run that it knows nothing of.
+        of_other_port.iter().for_each(|path| StateFile::remove_if_unused(path));
         trace.follow(context, engine);
         (trace, if is_same_run { Vec::new() } else { journal })
     }
