@@ -107,7 +107,7 @@ fn times_at_the_ends_of_their_range() {
         assert_eq!(server.word(&format!("JWT.EXPLAIN {token}")), "status");
         assert!(["1", "JWTLIFETIME"].contains(&&*server.word(&format!("JWT.REVOKE {token}"))));
     }
-    server.ok("FLUSHALL");
+    server.delete_all();
     let (max, token) = (i64::MAX, token!());
     for number in [max.to_string(), "-1".into(), "1,5".into(), format!("{max}0")] {
         assert_has!(ask!(server, "JWT.BAN alice EX {number}"), "ERR EX");
@@ -117,7 +117,7 @@ fn times_at_the_ends_of_their_range() {
     // Only EXAT takes a fraction.
     assert_has!(server.ask("JWT.BAN alice EX 1.5"), "ERR EX");
     assert_has!(ask!(server, "JWT.CONSUME {token} GRACE 1.5"), "ERR GRACE");
-    assert_eq!(server.ask("DBSIZE"), "0");
+    assert_eq!(server.keys().len(), 0);
 }
 
 #[test]

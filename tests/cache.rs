@@ -37,6 +37,7 @@ fn a_hit_outlives_no_key_and_no_setting() {
         server.ok(&format!("CONFIG SET jwt.{setting} {value}"));
         assert_eq!(server.status(&token), expected);
         server.ok(&format!("CONFIG SET jwt.{setting} {usual}"));
+        assert_eq!(server.number("JWT.ADOPT *") == 1, setting == "subject-claim");
     }
     assert_eq!(server.status(&token), "valid");
     server.write("keys", new.key_file());

@@ -55,7 +55,7 @@ fn reject_refuses_new_entries_and_nothing_else() {
     {
         assert_has!(ask!(server, "JWT.{command}"), "JWTFULL", "max-entries");
     }
-    assert_eq!(server.ask("DBSIZE"), "2");
+    assert_eq!(server.keys().len(), 2);
     assert_eq!([server.ask("JWT.ENDSESSION alice s"), server.ask("JWT.BUMPVER alice")], ["1", "1"]);
 }
 
@@ -93,7 +93,7 @@ fn after_a_lowered_limit_each_write_reclaims_only_a_few_entries() {
         assert_eq!(ask!(server, "JWT.REVOKEID alice new-{n}"), "1");
     }
     assert_has!(server.ask("JWT.REVOKEID alice one-too-many"), "JWTFULL");
-    assert_eq!((server.number("DBSIZE"), server.count("jwt_evictions")), (100, 0));
+    assert_eq!((server.keys().len(), server.count("jwt_evictions")), (100, 0));
     assert_eq!(server.status(&token!("jti": "kept")), "revoked");
 }
 
@@ -111,11 +111,14 @@ fn over_maxmemory_a_subject_can_still_be_stopped() {
 
 #[test]
 fn a_revocation_lost_to_maxmemory_is_counted_and_logged() {
-    let server = Setup::hs256().start();
-    server.ask("JWT.REVOKEID alice a");
-    server.ok("CONFIG SET maxmemory-policy volatile-ttl maxmemory 1");
-    server.await_info("jwt_lost_to_maxmemory", "1");
-    assert_has!(server.log(), "evicted a revocation");
+    for (is_allowed, line) in [("yes", "evicted a revocation"), ("no", "eviction under maxmemory")]
+    {
+        let server = Setup::hs256().line(&format!("jwt.allow-eviction {is_allowed}")).start();
+        server.ask("JWT.REVOKEID alice a");
+        server.ok("CONFIG SET maxmemory-policy volatile-ttl maxmemory 1");
+        server.await_info("jwt_lost_to_maxmemory", "1");
+        server.await_log(line);
+    }
 }
 
 #[test]

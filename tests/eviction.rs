@@ -29,7 +29,8 @@ fn start_eviction_and(server: &Server, commands: &[&str]) -> i64 {
     let replies = server.pipeline(all.into_iter().map(Into::into));
     assert_eq!(replies[0], "1");
     assert!(replies[2..].iter().all(|reply| reply == "OK" || reply == "1"), "{replies:?}");
-    let dropped = LIMIT + 1 - replies[1].parse::<i64>().unwrap();
+    // One key is the ledger.
+    let dropped = LIMIT + 2 - replies[1].parse::<i64>().unwrap();
     assert!((1..TENTH / 4).contains(&dropped), "the command itself dropped {dropped}");
     dropped
 }
@@ -53,7 +54,7 @@ fn evict_drops_the_soonest_tenth_without_a_scan() {
     eventually("the eviction ends", || server.log().contains("when-full evict dropped"));
     assert_eq!((server.count("jwt_evictions"), server.count("jwt_entries")), (10_000, 90_001));
     assert_eq!([9999, 10_000].map(|n| ask!(server, "EXISTS jwt-blacklist:{n}")), ["0", "1"]);
-    assert_eq!(server.ask("DBSIZE"), "190001");
+    assert_eq!(server.keys().len(), 190_001);
     assert_eq!(
         [subscriber.event(), subscriber.event()].map(|event| event["event"].clone()),
         ["evict", "revoke"]
@@ -70,7 +71,7 @@ fn evict_drops_at_least_one_in_any_database() {
     elsewhere.ok("SELECT 5");
     elsewhere.ok("SET jwt-blacklist:soon 1 EX 100");
     assert_eq!(["a", "b"].map(|id| ask!(server, "JWT.REVOKEID alice {id}")), ["1", "1"]);
-    assert_eq!([server.ask("DBSIZE"), elsewhere.ask("DBSIZE")], ["2", "0"]);
+    assert_eq!([server.keys().len(), elsewhere.keys().len()], [2, 0]);
 }
 
 #[test]
@@ -98,7 +99,7 @@ fn it_waits_out_a_pause_and_reaches_a_replica() {
     assert_eq!(server.count("jwt_evictions"), dropped);
     server.ok("CLIENT UNPAUSE");
     await_end(&server, TENTH);
-    eventually("the replica follows", || replica.number("DBSIZE") == LIMIT - TENTH + 1);
+    eventually("the replica follows", || replica.ask("DBSIZE") == server.ask("DBSIZE"));
     assert_eq!(replica.keys(), server.keys());
 }
 
@@ -112,7 +113,7 @@ fn a_demotion_ends_it_for_good() {
     await_end(&server, dropped);
     server.ok("REPLICAOF NO ONE");
     let_the_timer_run(&server);
-    assert_eq!(server.number("DBSIZE"), LIMIT + 1 - dropped);
+    assert_eq!(server.keys().len() as i64, LIMIT + 1 - dropped);
 }
 
 #[test]

@@ -16,15 +16,20 @@ pub fn catch_up(replica: &Server, primary: &Server) {
     eventually("the replica catches up", || replica.ask("GET {mark}") == mark);
 }
 
+/// So patient that a busy machine makes no replica late.
+pub fn patient() -> Setup {
+    Setup::hs256().tcp().line("jwt.replica-wait-ms 60000")
+}
+
 pub fn pair() -> (Server, Server) {
-    let [primary, replica] = [(); 2].map(|()| Setup::hs256().tcp().start());
+    let [primary, replica] = [(); 2].map(|()| patient().start());
     follow(&replica, &primary);
     (primary, replica)
 }
 
 fn revoked_on(primary: &Client) -> String {
     let token = token!();
-    assert_eq!(ask!(primary, "JWT.REVOKE {token}"), "1");
+    assert_eq!(ask!(primary, "JWT.REVOKE {token} NOWAIT"), "1");
     token
 }
 
@@ -62,7 +67,10 @@ fn a_replica_checks_after_each_kind_of_sync() {
 fn a_replica_gets_the_events_and_refuses_writes() {
     let (primary, replica) = pair();
     let subscriber = replica.subscribe();
-    assert_eq!(primary.pipeline(["JWT.BAN alice".into(), "WAIT 1 60000".into()]), ["1", "1"]);
+    assert_eq!(
+        primary.pipeline(["JWT.BAN alice NOWAIT".into(), "WAIT 1 60000".into()]),
+        ["1", "1"]
+    );
     assert_eq!(replica.status(&token!()), "banned");
     assert_eq!(subscriber.event()["event"], "ban");
     assert_eq!(replica.word("JWT.UNBAN alice"), "READONLY");

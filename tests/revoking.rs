@@ -179,7 +179,7 @@ fn an_administrator_revokes_by_id() {
     assert_lasts(&server, "jwt-blacklist:b", 600);
     assert_has!(ask!(server, "JWT.REVOKEID alice c EXAT {}", now() - 500), "ERR", "past");
     assert_has!(ask!(server, "JWT.REVOKEID alice c EXAT {}", now() + 31 * DAY), "JWTLIFETIME");
-    assert_eq!(server.ask("DBSIZE"), "2");
+    assert_eq!(server.keys().len(), 2);
 
     let exp = now() + 500;
     assert_eq!(ask!(server, "JWT.REVOKEID alice d EXAT {exp}.123456"), "1");

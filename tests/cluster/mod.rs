@@ -11,7 +11,7 @@ use testkit::cluster::{node, replica_of_first};
 use testkit::*;
 
 /// Moves the slots below 1000. Needs Redis 8.4 or Valkey 9.
-fn move_atomically(nodes: &[Server], from: usize, to: usize) {
+pub fn move_atomically(nodes: &[Server], from: usize, to: usize) {
     let (driver, command) = if nodes[to].info("valkey_version").is_empty() {
         (&nodes[to], "CLUSTER MIGRATION IMPORT 0 999".into())
     } else {
@@ -23,7 +23,7 @@ fn move_atomically(nodes: &[Server], from: usize, to: usize) {
 }
 
 /// Until all of these nodes agree on who serves `alice`.
-fn await_owner(nodes: &[Server], owner: &Server) {
+pub fn await_owner(nodes: &[Server], owner: &Server) {
     let moved = format!("MOVED 749 {}", address(owner));
     for node in nodes.iter().filter(|node| node.port() != owner.port()) {
         eventually("the slot has moved", || node.ask("GET alice") == moved);

@@ -71,7 +71,7 @@ fn under_a_checker(nodes: &[Server], disturb: impl FnOnce()) {
 fn no_revoked_token_is_valid_during_a_reshard() {
     let nodes = shards(node);
     under_a_checker(&nodes, || reshard(&nodes[0], &nodes[1], 1000));
-    assert_eq!(nodes[0].ask("DBSIZE"), "0");
+    assert_eq!(nodes[0].keys().len(), 0);
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn a_half_moved_slot_refuses_every_command() {
         assert_has!(target.pipeline(["ASKING".into(), format!("JWT.{command}")])[1], "TRYAGAIN");
         assert!(["ASK", "TRYAGAIN"].contains(&&*source.word(&format!("JWT.{command}"))));
     }
-    assert_eq!(target.ask("DBSIZE"), "0");
+    assert_eq!(target.keys().len(), 0);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::eventually;
 pub struct Client(Mutex<Connection>);
 
 impl Client {
-    pub(crate) fn open(url: &str) -> RedisResult<Self> {
+    pub fn open(url: &str) -> RedisResult<Self> {
         let connection = redis::Client::open(url)?.get_connection()?;
         connection.set_read_timeout(Some(Duration::from_secs(90)))?;
         Ok(Self(connection.into()))
@@ -115,9 +115,11 @@ impl Client {
         self.await_info("jwt_scanning", "0");
     }
 
+    /// All but the ledgers, which tell of no one revocation.
     pub fn keys(&self) -> Vec<String> {
         let names = self.value("KEYS *").into_sequence().unwrap();
         let mut names: Vec<_> = names.iter().map(shown).collect();
+        names.retain(|name| !name.starts_with("jwt-ledger:"));
         names.sort();
         names
     }
