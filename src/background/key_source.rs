@@ -15,6 +15,7 @@ use crate::token::Fetch;
 /// Anyone can make up a `kid`, so it may cause a fetch only this often.
 const UNKNOWN_KID_INTERVAL: Duration = Duration::from_secs(10);
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
+const NO_KEYS: &[u8] = br#"{"keys": []}"#;
 
 pub(super) struct KeySource {
     pub endpoint: Endpoint,
@@ -187,8 +188,11 @@ fn fetch(
         Ok((keys, document)) => Outcome {
             // A set without keys counts, and is retried like a failure.
             error: keys.why_empty(),
-            warning: saved
-                .and_then(|saved| saved.save(keys.metadata.as_ref(), &document, began).err()),
+            warning: saved.and_then(|saved| {
+                // What withdrew the keys may be a private one.
+                let document = if keys.keys.is_empty() { NO_KEYS } else { &document };
+                saved.save(keys.metadata.as_ref(), document, began).err()
+            }),
             keys: Some(keys),
             ..Outcome::default()
         },

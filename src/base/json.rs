@@ -9,14 +9,14 @@ use serde::Deserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Object {
     text: String,
     members: Vec<Member>,
 }
 
 /// Its value is what stands between its name and the next.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Member {
     /// With its quotes.
     name: Range<usize>,
@@ -72,6 +72,24 @@ impl Object {
             .iter()
             .enumerate()
             .map(|(index, member)| (self.name(member), self.value(index)))
+    }
+
+    /// A cheap digest of its names, and of those a few levels down. Values do not count.
+    pub fn outline(&self) -> u64 {
+        fn mix(outline: u64, sketch: u64) -> u64 {
+            (outline ^ sketch).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
+        }
+        fn inside(outline: u64, value: Json, levels: u8) -> u64 {
+            let children = value.children().take_while(|_| levels > 0 && !value.is_array());
+            children.fold(outline, |outline, (name, child)| {
+                inside(name.bytes().map(u64::from).fold(outline, mix), child, levels - 1)
+            })
+        }
+        let own = self.members.iter().map(|member| member.sketch).fold(0, mix);
+        match memchr::memchr(b'{', &self.text.as_bytes()[1..]) {
+            None => own,
+            Some(_) => (0..self.members.len()).fold(own, |all, n| inside(all, self.value(n), 3)),
+        }
     }
 
     pub fn as_json(&self) -> Json<'_> {

@@ -7,18 +7,19 @@ use super::definition::{Definition, Keyword, Operand};
 use super::values::{choice, duration, expiry, free_text, number};
 use crate::base::setting::CENTURY_SECONDS;
 use crate::base::time::{Millis, SECOND};
+use crate::engine::sweep::Sweep;
 use crate::engine::{Note, Subject, TokenArgument};
 use crate::host::Args;
 use crate::revocation::Error;
-use crate::revocation::cutoff::Reach;
 use crate::revocation::session::{MAX_SESSIONS, Start};
 use crate::revocation::token::consume::{Attempt, Consumption};
-use crate::token::{DEFAULT_REALM, Demand, RealmChoice};
+use crate::token::{DEFAULT_REALM, Demand, RealmChoice, Request};
 
 const MAX_DEMANDS: usize = 64;
 const MAX_VALUES_OF_ANYOF: i64 = 256;
 const MAX_NOTE_BYTES: usize = 256;
 const MAX_INFO_BYTES: usize = 1024;
+const MAX_REQUEST_BYTES: usize = 64 << 10;
 
 /// What the definition does not list keeps its default.
 #[derive(Default)]
@@ -27,19 +28,27 @@ pub(super) struct Arguments<'a> {
     token: &'a [u8],
     subject: &'a str,
     pub realm: RealmChoice<'a>,
-    pub target: &'a str,
+    route: &'a str,
+    is_forced: bool,
+    is_bound: bool,
+    pub request: Option<Request<'a>>,
     pub id: &'a str,
     pub session: &'a str,
     pub version: i64,
     pub demands: SmallVec<[Demand<'a>; 4]>,
     pub with_session: bool,
+    pub so_far: bool,
     pub duration: Option<Millis>,
     pub expiry: Option<Millis>,
     pub consumption: Consumption,
     pub with_cause: bool,
     pub never_waits: bool,
     pub only_if_owned: bool,
-    pub reach: Reach<'a>,
+    /// The name and the value.
+    pub claim: Option<(&'a str, &'a str)>,
+    pub key: Option<&'a str>,
+    /// Unix seconds.
+    pub before: Option<i64>,
     pub start: Start<'a>,
     pub count: Option<usize>,
     pub note: Note<'a>,
@@ -57,7 +66,7 @@ impl<'a> Arguments<'a> {
         for &operand in definition.operands {
             self.read_operand(operand, words.next().ok_or_else(syntax_error)?)?;
         }
-        let mut seen = 0u32;
+        let mut seen = 0u64;
         while let Some(word) = words.next() {
             let is_allowed =
                 |keyword: &&Keyword| keyword.arg().repeats || seen & 1 << **keyword as u8 == 0;
@@ -66,11 +75,19 @@ impl<'a> Arguments<'a> {
             seen |= 1 << keyword as u8;
             self.read_option(keyword, || words.next().ok_or_else(syntax_error))?;
         }
+        self.is_bound |= self.request.is_some();
+        if self.is_bound {
+            self.demands.push(Demand::Bound);
+        }
         Ok(())
     }
 
     pub fn token(&self) -> TokenArgument<'a> {
-        TokenArgument { bytes: self.token, realm: self.realm }
+        TokenArgument { bytes: self.token, realm: self.realm, is_bound: self.is_bound }
+    }
+
+    pub fn sweep(&self) -> Sweep<'a> {
+        Sweep { route: self.route, realm: self.realm, is_forced: self.is_forced }
     }
 
     pub fn subject(&self) -> Result<Subject<'a>, Error> {
@@ -88,7 +105,10 @@ impl<'a> Arguments<'a> {
         match operand {
             Operand::Token => self.token = word,
             Operand::Subject => self.subject = self.name("the subject", word)?,
-            Operand::Target => self.target = self.text("argument 1", word)?,
+            Operand::Route => self.route = self.text("argument 1", word)?,
+            Operand::Proof => self.request.get_or_insert_default().proof = word,
+            Operand::Method => self.request.get_or_insert_default().method = self.of_request(word),
+            Operand::Url => self.request.get_or_insert_default().url = self.of_request(word),
             Operand::Id => self.id = self.name("the id", word)?,
             Operand::Session => self.session = self.name("the session", word)?,
             Operand::Version => self.version = number("the version", word, 0..=i64::MAX)?,
@@ -124,6 +144,15 @@ impl<'a> Arguments<'a> {
                     .push(Demand::AnyOf { name, values: values.collect::<Result<_, _>>()? });
             }
             Keyword::Session => self.with_session = true,
+            Keyword::SoFar => self.so_far = true,
+            Keyword::Bound => self.is_bound = true,
+            Keyword::Proof => {
+                for operand in [Operand::Proof, Operand::Method, Operand::Url] {
+                    self.read_operand(operand, next()?)?;
+                }
+            }
+            Keyword::Key => self.key = Some(self.name("KEY", next()?)?),
+            Keyword::Force => self.is_forced = true,
             Keyword::Ex => self.duration = Some(duration("EX", next()?)?),
             Keyword::ExAt => self.expiry = Some(expiry(next()?)?),
             Keyword::Grace => {
@@ -139,9 +168,9 @@ impl<'a> Arguments<'a> {
             Keyword::Owned => self.only_if_owned = true,
             Keyword::OneClaim => {
                 let name = self.name("CLAIM's name", next()?)?;
-                self.reach.claim = Some((name, self.name("CLAIM's value", next()?)?));
+                self.claim = Some((name, self.name("CLAIM's value", next()?)?));
             }
-            Keyword::Before => self.reach.before = Some(number("BEFORE", next()?, 1..=i64::MAX)?),
+            Keyword::Before => self.before = Some(number("BEFORE", next()?, 1..=i64::MAX)?),
             Keyword::Version => {
                 self.start.version = Some(number("VERSION", next()?, 0..=i64::MAX)?)
             }
@@ -164,6 +193,11 @@ impl<'a> Arguments<'a> {
             )));
         }
         Ok(())
+    }
+
+    /// A stranger chose it, so its form is no error. What is cut off here, no proof could match.
+    fn of_request(&self, word: &'a [u8]) -> &'a [u8] {
+        &word[..word.len().min(MAX_REQUEST_BYTES)]
     }
 
     /// No token can hold an empty name, so it is most likely an unset variable.

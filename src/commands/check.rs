@@ -1,5 +1,6 @@
 //! The commands that decide on a token.
 
+use std::ffi::CStr;
 use std::task::Poll;
 
 use super::arguments::Arguments;
@@ -8,9 +9,21 @@ use super::definition::{Definition, Effect, Keyword, Operand};
 use super::offload;
 use super::reply::Reply;
 use crate::base::setting::Value;
+use crate::engine::prove::prove;
 use crate::engine::{Admitted, read};
 use crate::revocation::Error;
 use crate::token::Status;
+
+const OPTIONS_OF_CHECK: &[Keyword] = &[
+    Keyword::Claim,
+    Keyword::NoClaim,
+    Keyword::Typ,
+    Keyword::Scope,
+    Keyword::AnyOf,
+    Keyword::Bound,
+    Keyword::WithCause,
+    Keyword::Realm,
+];
 
 pub(super) struct Check;
 
@@ -20,15 +33,7 @@ impl Command for Check {
         summary: c"Verifies a token and looks for its revocations.",
         effect: Effect::Reads,
         operands: &[Operand::Token],
-        options: &[
-            Keyword::Claim,
-            Keyword::NoClaim,
-            Keyword::Typ,
-            Keyword::Scope,
-            Keyword::AnyOf,
-            Keyword::WithCause,
-            Keyword::Realm,
-        ],
+        options: OPTIONS_OF_CHECK,
     };
 
     fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
@@ -39,6 +44,26 @@ impl Command for Check {
         };
         reply_verdict(call, arguments, admitted, |token| {
             read::check(call.engine, &call.server, token, &arguments.demands)
+        })
+    }
+}
+
+pub(super) struct Prove;
+
+impl Command for Prove {
+    const SINCE: &CStr = c"0.3.0";
+    const DEFINITION: Definition = Definition {
+        name: c"jwt.prove",
+        summary: c"Checks a DPoP-bound token and its proof, and spends the proof.",
+        effect: Effect::Grows,
+        operands: &[Operand::Token, Operand::Proof, Operand::Method, Operand::Url],
+        options: OPTIONS_OF_CHECK,
+    };
+
+    fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
+        let request = arguments.request.unwrap_or_default();
+        reply_verdict(call, arguments, call.admit(arguments), |token| {
+            prove(call.engine, &call.server, token, &arguments.demands, request)
         })
     }
 }
@@ -60,6 +85,7 @@ impl Command for Consume {
             Keyword::Typ,
             Keyword::Scope,
             Keyword::AnyOf,
+            Keyword::Bound,
             Keyword::WithCause,
             Keyword::By,
             Keyword::Reason,

@@ -32,7 +32,10 @@ pub(super) enum Operand {
     Session,
     Version,
     /// `*`, or in a cluster a hash tag.
-    Target,
+    Route,
+    Proof,
+    Method,
+    Url,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,6 +67,11 @@ pub(super) enum Keyword {
     NoWait,
     By,
     Reason,
+    Bound,
+    Proof,
+    SoFar,
+    Key,
+    Force,
 }
 
 const fn operand(name: &'static CStr, kind: ArgKind) -> Arg {
@@ -79,13 +87,16 @@ const fn repeated(argument: Arg) -> Arg {
 }
 
 impl Operand {
-    fn arg(self) -> Arg {
+    const fn arg(self) -> Arg {
         match self {
             Self::Token => operand(c"token", ArgKind::Text),
             Self::Subject => operand(c"subject", ArgKind::Text),
             Self::Id => operand(c"id", ArgKind::Text),
             Self::Session => operand(c"session", ArgKind::Text),
-            Self::Target => operand(c"*", ArgKind::Text),
+            Self::Route => operand(c"*", ArgKind::Text),
+            Self::Proof => operand(c"proof", ArgKind::Text),
+            Self::Method => operand(c"method", ArgKind::Text),
+            Self::Url => operand(c"url", ArgKind::Text),
             Self::Version => operand(c"version", ArgKind::Integer),
         }
     }
@@ -100,6 +111,7 @@ impl Keyword {
             operand(c"count", ArgKind::Integer),
             repeated(operand(c"value", ArgKind::Text)),
         ];
+        const REQUEST: &[Arg] = &[Operand::Proof.arg(), Operand::Method.arg(), Operand::Url.arg()];
         const WHEN_FULL: &[Arg] = &[
             option(c"REPLACE", c"replace", ArgKind::Flag),
             option(c"REJECT", c"reject", ArgKind::Flag),
@@ -135,6 +147,11 @@ impl Keyword {
             Self::NoWait => option(c"NOWAIT", c"nowait", ArgKind::Flag),
             Self::By => option(c"BY", c"text", ArgKind::Text),
             Self::Reason => option(c"REASON", c"text", ArgKind::Text),
+            Self::Bound => option(c"BOUND", c"bound", ArgKind::Flag),
+            Self::Proof => option(c"PROOF", c"request", ArgKind::Block(REQUEST)),
+            Self::SoFar => option(c"SOFAR", c"sofar", ArgKind::Flag),
+            Self::Key => option(c"KEY", c"kid", ArgKind::Text),
+            Self::Force => option(c"FORCE", c"force", ArgKind::Flag),
             Self::OnReuse => option(c"ONREUSE", c"action", ArgKind::OneOf(ON_REUSE)),
         }
     }
@@ -164,6 +181,7 @@ impl Definition {
                 _ if self.operands.contains(&Operand::Subject) => {
                     c"O(N) at most, in the subject's listed sessions"
                 }
+                Effect::Reads => c"O(N), in the number of cutoffs and blocks",
                 _ => c"O(1)",
             },
             // A token is a credential.

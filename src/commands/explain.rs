@@ -23,12 +23,15 @@ impl Command for Explain {
             Keyword::Typ,
             Keyword::Scope,
             Keyword::AnyOf,
+            Keyword::Bound,
+            Keyword::Proof,
             Keyword::Realm,
         ],
     };
 
     fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
-        let found = explain(call.engine, &call.server, arguments.token(), &arguments.demands)?;
+        let Arguments { demands, request, .. } = arguments;
+        let found = explain(call.engine, &call.server, arguments.token(), demands, *request)?;
         let (status, detail) =
             found.failure().map_or((Status::Valid.name(), "every rule holds".into()), verdict);
         let cause = found.failure().and_then(Error::cause).map(|cause| cause.render());
@@ -52,6 +55,8 @@ impl Command for Explain {
             ("key-names", texts(found.key_names.into_iter())),
             ("honoured-until", Reply::Number(found.honoured_until)),
             ("cause", Reply::Text(cause)),
+            ("kid", Reply::Text(found.kid)),
+            ("thumbprint", Reply::Text(found.thumbprint)),
         ]);
         reply.send(call.context);
         Ok(())

@@ -5,6 +5,7 @@
 mod admin;
 mod arguments;
 mod audit;
+mod block;
 mod call;
 mod check;
 mod confirm;
@@ -25,6 +26,7 @@ use crate::module::Jwt;
 pub fn register(registrar: &Registrar<Jwt>) -> Result<(), String> {
     let commands = [
         add::<check::Check>,
+        add::<check::Prove>,
         add::<check::IsRevoked>,
         add::<check::Consume>,
         add::<revoke::Revoke>,
@@ -32,6 +34,9 @@ pub fn register(registrar: &Registrar<Jwt>) -> Result<(), String> {
         add::<revoke::EndSession>,
         add::<revoke::Logout>,
         add::<revoke::RevokeAll>,
+        add::<block::Block>,
+        add::<block::Unblock>,
+        add::<block::Blocks>,
         add::<revoke::Adopt>,
         add::<sessions::StartSession>,
         add::<sessions::Sessions>,

@@ -7,6 +7,8 @@ use super::arguments::Arguments;
 use super::call::{Call, Command};
 use super::definition::{Definition, Effect, Keyword, Operand};
 use crate::revocation::Error;
+use crate::revocation::cutoff::Target;
+use crate::revocation::token::Along;
 
 pub(super) struct Revoke;
 
@@ -16,15 +18,25 @@ impl Command for Revoke {
         summary: c"Revokes a token, and optionally its session.",
         effect: Effect::Grows,
         operands: &[Operand::Token],
-        options: &[Keyword::Session, Keyword::NoWait, Keyword::By, Keyword::Reason, Keyword::Realm],
+        options: &[
+            Keyword::Session,
+            Keyword::SoFar,
+            Keyword::NoWait,
+            Keyword::By,
+            Keyword::Reason,
+            Keyword::Realm,
+        ],
     };
 
     fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
+        let along = match (arguments.with_session, arguments.so_far) {
+            (false, false) => Along::Nothing,
+            (true, false) => Along::Session,
+            (true, true) => Along::SessionSoFar,
+            (false, true) => return Err(Error::Input("SOFAR goes with SESSION".into())),
+        };
         let token = call.admit(arguments)?;
-        call.reply_confirmed(
-            arguments,
-            call.writer(arguments).revoke(&token, arguments.with_session)?,
-        )
+        call.reply_confirmed(arguments, call.writer(arguments).revoke(&token, along)?)
     }
 }
 
@@ -97,10 +109,11 @@ impl Command for RevokeAll {
         name: c"jwt.revokeall",
         summary: c"Ends all tokens issued so far, or all of those with some claim.",
         effect: Effect::Writes,
-        operands: &[Operand::Target],
+        operands: &[Operand::Route],
         options: &[
             Keyword::OneClaim,
             Keyword::Before,
+            Keyword::Force,
             Keyword::NoWait,
             Keyword::By,
             Keyword::Reason,
@@ -109,8 +122,11 @@ impl Command for RevokeAll {
     };
 
     fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
-        let Arguments { target, realm, reach, .. } = *arguments;
-        call.reply_confirmed(arguments, call.writer(arguments).revoke_all(target, realm, reach)?)
+        let target =
+            arguments.claim.map_or(Target::All, |(name, value)| Target::claim(name, value));
+        let cutoff =
+            call.writer(arguments).revoke_all(arguments.sweep(), &target, arguments.before)?;
+        call.reply_confirmed(arguments, cutoff)
     }
 }
 
@@ -122,12 +138,12 @@ impl Command for Adopt {
         name: c"jwt.adopt",
         summary: c"Accepts a loss, so that the tokens from before it count again.",
         effect: Effect::Writes,
-        operands: &[Operand::Target],
+        operands: &[Operand::Route],
         options: &[Keyword::NoWait, Keyword::By, Keyword::Reason, Keyword::Realm],
     };
 
     fn run(call: &Call, arguments: &Arguments) -> Result<(), Error> {
-        let was_lost = call.writer(arguments).adopt(arguments.target, arguments.realm)?;
+        let was_lost = call.writer(arguments).adopt(arguments.sweep())?;
         call.module.attend_to_ledgers(call.context);
         call.reply_confirmed(arguments, was_lost)
     }

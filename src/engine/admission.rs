@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use super::advice::Advice;
+use super::habits::Habits;
 use super::server::Node;
 use super::settings::ServerSettings;
 use super::stats::{Counter, Stats};
@@ -25,6 +26,8 @@ const MAX_BYTES_EVICTED_AT_ONCE: usize = 1 << 20;
 pub struct TokenArgument<'a> {
     pub bytes: &'a [u8],
     pub realm: RealmChoice<'a>,
+    /// Whether its proof is seen to, so that `DPoP` may stand before it.
+    pub is_bound: bool,
 }
 
 pub type Verification = Result<Verified, Unverified>;
@@ -60,6 +63,7 @@ pub struct Admitted<'a> {
     pub(super) token: Arc<Prepared>,
     /// The hash tag that routed the command.
     pub(super) tag: Option<&'a [u8]>,
+    pub(super) bytes: &'a [u8],
 }
 
 impl Admitted<'_> {
@@ -80,6 +84,7 @@ pub struct Admission {
     naming: Rc<Naming>,
     stats: Rc<Stats>,
     advice: Rc<Advice>,
+    habits: Rc<Habits>,
     garbage: Garbage,
 }
 
@@ -90,6 +95,7 @@ impl Admission {
         naming: Rc<Naming>,
         stats: Rc<Stats>,
         advice: Rc<Advice>,
+        habits: Rc<Habits>,
         garbage: Garbage,
     ) -> Self {
         Self {
@@ -102,6 +108,7 @@ impl Admission {
             naming,
             stats,
             advice,
+            habits,
             garbage,
         }
     }
@@ -110,7 +117,7 @@ impl Admission {
         let old = self.realms.replace(realms);
         for realm in self.realms().iter() {
             if old.named(&realm.name).is_none_or(|old| old.settings != realm.settings) {
-                self.advice.forget_tokens_of(&realm.name);
+                self.habits.forget_identities(&realm.name);
             }
         }
         self.max_token_size.set(settings.max_token_size.0);
@@ -170,7 +177,7 @@ impl Admission {
         let Presented { tag, token: bytes } = self.read(argument)?;
         if let Some(token) = self.cached(bytes, argument.realm) {
             self.stats.count(Counter::CacheHits);
-            return Ok(Poll::Ready(Admitted { token, tag }));
+            return Ok(Poll::Ready(Admitted { token, tag, bytes }));
         }
         let jws = Jws::parse_after(bytes, &mut self.last_header.borrow_mut())?;
         let realm = self.choose_realm(argument.realm, &jws)?;
@@ -179,10 +186,14 @@ impl Admission {
         };
         self.stats.count(Counter::CacheMisses);
         let token = self.prepare(node, realm, &jws, verification)?;
-        self.advice.saw_token(&token.realm.name, &token.claims);
+        self.habits.saw_token(&token.realm, &token.claims, node.now());
+        if token.claims.times.iat.is_none() {
+            self.stats.count(Counter::WithoutIat);
+            self.advice.saw_no_iat(node, &token.realm);
+        }
         self.cache.borrow_mut().insert(bytes, &token);
         self.intake.update(|intake| intake + bytes.len());
-        Ok(Poll::Ready(Admitted { token, tag }))
+        Ok(Poll::Ready(Admitted { token, tag, bytes }))
     }
 
     /// A logout token has an audience of its own, so it stays out of the cache.
@@ -198,7 +209,7 @@ impl Admission {
             return Err(Error::NoLogoutAudience { realm: realm.name.clone() });
         }
         let verification = realm.verify_logout(&jws);
-        Ok(Admitted { token: self.prepare(node, realm, &jws, verification)?, tag })
+        Ok(Admitted { token: self.prepare(node, realm, &jws, verification)?, tag, bytes })
     }
 
     /// An unknown realm is an error whatever the token.
@@ -206,7 +217,10 @@ impl Admission {
         if let RealmChoice::Named(name) = argument.realm {
             self.realm(name)?;
         }
-        Ok(Presented::read(argument.bytes, self.max_token_size.get())?)
+        Ok(match argument.is_bound {
+            true => Presented::read_bound(argument.bytes, self.max_token_size.get()),
+            false => Presented::read(argument.bytes, self.max_token_size.get()),
+        }?)
     }
 
     pub(super) fn realm(&self, name: &str) -> Result<Arc<Realm>, Error> {
@@ -229,7 +243,7 @@ impl Admission {
             RealmChoice::Named(name) => token.realm.name == name && realms.is_current(&token.realm),
             // Its `iss` was checked against this list, which no other realm shares.
             RealmChoice::ByIssuer => {
-                !token.realm.settings.issuer.is_empty() && realms.is_current(&token.realm)
+                !token.realm.settings.issuers().is_empty() && realms.is_current(&token.realm)
             }
         };
         counts.then(|| token.clone())

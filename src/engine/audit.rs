@@ -39,7 +39,9 @@ fn is_recorded(event: &Event, origin: Origin) -> bool {
     match event.action {
         Action::Consume => false,
         // Every slot gets the same command.
-        Action::RevokeAll | Action::Adopt => origin.slot.is_none_or(|slot| slot.number == 0),
+        Action::RevokeAll | Action::Block | Action::Unblock => {
+            event.is_news && origin.slot.is_none_or(|slot| slot.number == 0)
+        }
         _ => event.is_news,
     }
 }

@@ -1,13 +1,13 @@
 //! Why a token gets its verdict. This goes past the cache and the memo, and changes nothing.
 
 use super::admission::{TokenArgument, mention_fetch};
-use super::lookup;
 use super::server::Server;
 use super::state::Engine;
+use super::{lookup, prove};
 use crate::base::time::seconds;
 use crate::revocation::verdict::{self, Judged, Walker};
 use crate::revocation::{Error, Kind, Kinds, Scope};
-use crate::token::{Claims, Demand, Jws, TRUST_RULES};
+use crate::token::{Claims, Demand, Jws, Presented, Request, TRUST_RULES, Use};
 
 /// Each part is there only if the token got far enough to have it.
 #[derive(Debug, Default)]
@@ -17,6 +17,8 @@ pub struct Explanation {
     pub claims: Option<String>,
     /// The key that verified the signature. Without it, header and claims are anybody's.
     pub key: Option<String>,
+    pub kid: Option<String>,
+    pub thumbprint: Option<String>,
     /// In the order in which they are decided. The first failure is the verdict.
     pub rules: Vec<(&'static str, Result<(), Error>)>,
     pub key_names: Vec<(&'static str, String)>,
@@ -52,9 +54,10 @@ pub fn explain(
     server: &impl Server,
     argument: TokenArgument,
     demands: &[Demand],
+    request: Option<Request>,
 ) -> Result<Explanation, Error> {
     let mut explanation = Explanation::default();
-    match walk(&mut explanation, engine, server, argument, demands) {
+    match walk(&mut explanation, engine, server, argument, demands, request) {
         // These say nothing of the token, and a client acts on them as errors.
         Err(
             error @ (Error::UnknownRealm { .. } | Error::WrongSlot { .. } | Error::SlotIsMoving),
@@ -70,25 +73,29 @@ fn walk(
     server: &impl Server,
     argument: TokenArgument,
     demands: &[Demand],
+    request: Option<Request>,
 ) -> Result<(), Error> {
     let presented = engine.admission.read(argument);
-    let parsed = presented.and_then(|presented| Ok((presented.tag, Jws::parse(presented.token)?)));
-    let (tag, jws) = out.step("form", parsed)?;
+    let parsed = presented.and_then(|presented| Ok((presented, Jws::parse(presented.token)?)));
+    let (Presented { tag, token: bytes }, jws) = out.step("form", parsed)?;
     out.header = Some(jws.header().into());
     out.claims = jws.unverified_payload().ok().map(|payload| payload.text().into());
 
     let realm = out.step("realm", engine.admission.choose_realm(argument.realm, &jws))?;
     out.realm = Some(realm.name.clone());
     let key = realm.signing_key(&jws).map_err(|why| mention_fetch(server, &realm, &jws, why));
-    out.key = Some(out.step("signature", key)?.to_string());
+    let key = out.step("signature", key)?;
+    (out.key, out.kid) = (Some(key.to_string()), key.label.kid.clone());
+    out.thumbprint = key.label.thumbprint.clone();
 
     let settings = &realm.settings;
-    let claims = out.step("claims", Claims::read(&jws, settings).map_err(Into::into))?;
+    let claims =
+        out.step("claims", Claims::read(&jws, key.label.clone(), settings).map_err(Into::into))?;
     TRUST_RULES.iter().try_for_each(|(name, rule)| out.rule(name, rule(&claims, settings)))?;
     out.honoured_until = claims.times.honoured_until(settings).map(seconds);
 
     let token = Judged { claims: &claims, settings, now: server.now() };
-    verdict::walk_own(out, token, demands)?;
+    verdict::walk_own(out, token, Use::Access, demands)?;
     let slot = engine.naming.slot_of_token(&claims);
     let scope = Scope { naming: &engine.naming, realm: &realm.name, slot: slot.as_ref() };
     let stored = out.step("keyspace", lookup::read_all(engine, server, scope, &claims, tag));
@@ -100,5 +107,8 @@ fn walk(
     let stored = stored?;
     out.honoured_until = verdict::honoured_until(token, &stored).map(seconds);
     verdict::walk_revocations(out, token, &stored)?;
+    if let Some(request) = request {
+        out.rule("proof", prove::check_proof(server, scope, (bytes, token), request).map(drop))?;
+    }
     verdict::walk_rights(out, token, demands)
 }

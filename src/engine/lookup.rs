@@ -30,6 +30,11 @@ pub(super) fn locate(
     Ok((realm, slot))
 }
 
+/// Nobody's tokens are judged in a default realm that has no keys beside others.
+pub(super) fn check_in_use(engine: &Engine, realm: &Realm) -> Result<(), Error> {
+    if engine.realms().is_unused(realm) { Err(Error::UnusedRealm) } else { Ok(()) }
+}
+
 pub(super) fn draft<'a, S: Server>(
     engine: &'a Engine,
     server: &'a S,
@@ -46,6 +51,7 @@ pub(super) fn draft<'a, S: Server>(
         scope,
         settings: &realm.settings,
         now,
+        lead: engine.habits.lead(realm, now),
         turn,
         change: Change::default(),
     }
@@ -123,7 +129,7 @@ pub(super) fn read_all(
 pub(super) fn read_likely(
     engine: &Engine,
     server: &impl Server,
-    Admitted { token, tag }: &Admitted,
+    Admitted { token, tag, .. }: &Admitted,
 ) -> Result<(Stored, Plan), Error> {
     let scope = token.scope(&engine.naming);
     check_absence_counts(engine, server, scope.slot, *tag)?;

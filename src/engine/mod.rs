@@ -9,7 +9,9 @@ mod audit;
 mod books;
 mod events;
 pub mod explain;
+mod habits;
 mod lookup;
+pub mod prove;
 pub mod read;
 mod room;
 mod scan;
@@ -17,6 +19,7 @@ mod server;
 mod settings;
 mod state;
 mod stats;
+pub mod sweep;
 pub mod write;
 
 pub use admission::{Admitted, TokenArgument, Verification};

@@ -10,7 +10,7 @@ use crate::revocation::session::{self, Listed};
 use crate::revocation::subject::Record;
 use crate::revocation::verdict::{self, Judged, StopAtFirst};
 use crate::revocation::{Error, Kind, Scope, Unavailable, audit};
-use crate::token::{Demand, Realm, RealmChoice};
+use crate::token::{Demand, Realm, RealmChoice, Use};
 
 pub(super) fn judged<'a>(admitted: &'a Admitted, now: Millis) -> Judged<'a> {
     Judged { claims: &admitted.token.claims, settings: &admitted.token.realm.settings, now }
@@ -28,14 +28,15 @@ pub fn check(
     admitted: &Admitted,
     demands: &[Demand],
 ) -> Result<(), Error> {
-    let (Admitted { token: cached, tag }, memo) = (admitted, &engine.memo);
+    let (Admitted { token: cached, tag, .. }, memo) = (admitted, &engine.memo);
     let occasion = memo.occasion(server.db(), server.now(), demands);
     let recalled = memo.recall(&cached.remembered, occasion);
     if recalled == Recalled::Valid {
         return lookup::check_absence_counts(engine, server, cached.slot.as_ref(), *tag);
     }
     let token = judged(admitted, occasion.now);
-    verdict::walk_own(&mut StopAtFirst, token, demands)?;
+    verdict::walk_own(&mut StopAtFirst, token, Use::Access, demands)?;
+    engine.habits.saw_clock(&cached.realm, token.claims, token.now);
     match recalled {
         Recalled::Nothing => check_revocations(engine, server, admitted, occasion)?,
         _ => lookup::check_absence_counts(engine, server, cached.slot.as_ref(), *tag)?,
@@ -131,7 +132,7 @@ pub fn health(engine: &Engine, node: &impl Node, realm: RealmChoice) -> Result<(
     let realms = engine.realms();
     let all = || realms.in_use().try_for_each(|realm| realm.check_ready());
     let can_serve =
-        |realm: &Realm| !realm.settings.issuer.is_empty() && realm.check_ready().is_ok();
+        |realm: &Realm| !realm.settings.issuers().is_empty() && realm.check_ready().is_ok();
     let mut has_keys = match realm {
         RealmChoice::Named(name) => engine.admission.realm(name)?.check_ready(),
         RealmChoice::ByIssuer if realms.iter().any(|realm| can_serve(realm)) => Ok(()),

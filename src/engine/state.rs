@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::admission::Admission;
 use super::advice::Advice;
 use super::books::{Books, Place};
+use super::habits::Habits;
 use super::room::Eviction;
 use super::scan::Schedule;
 use super::settings::ServerSettings;
@@ -24,6 +25,7 @@ pub struct Engine {
     pub stats: Rc<Stats>,
     pub(super) naming: Rc<Naming>,
     pub(super) advice: Rc<Advice>,
+    pub(super) habits: Rc<Habits>,
     pub(super) books: RefCell<Books>,
     pub(super) counts: RefCell<Counts>,
     pub(super) schedule: RefCell<Schedule>,
@@ -44,6 +46,7 @@ impl Engine {
     ) -> Self {
         let naming = Rc::new(Naming::new(settings.token_prefix.clone(), topology));
         let (stats, advice) = (Rc::<Stats>::default(), Rc::<Advice>::default());
+        let habits = Rc::<Habits>::default();
         let engine = Self {
             admission: Admission::new(
                 &settings,
@@ -51,12 +54,14 @@ impl Engine {
                 naming.clone(),
                 stats.clone(),
                 advice.clone(),
+                habits.clone(),
                 garbage.clone(),
             ),
             memo: Memo::new(garbage.clone()),
             stats,
             naming,
             advice,
+            habits,
             books: RefCell::default(),
             counts: RefCell::default(),
             schedule: RefCell::default(),

@@ -19,6 +19,7 @@ counters! {
     LostToEviction => "lost_to_maxmemory",
     Unavailable => "unavailable",
     Unconfirmed => "unconfirmed",
+    WithoutIat => "tokens_without_iat",
     AuditErrors => "audit_errors",
     Lookups => "lookups",
     FalsePositives => "bloom_false_positives",

@@ -1,12 +1,13 @@
 //! Public keys in DER: SubjectPublicKeyInfo, PKCS#1 and certificates.
 
-use x509_cert::certificate::{CertificateInner, Raw};
+use x509_cert::certificate::{CertificateInner, Raw, TbsCertificateInner};
 use x509_cert::der::Decode;
 use x509_cert::der::asn1::{ObjectIdentifier, UintRef};
 use x509_cert::der::referenced::OwnedToRef;
+use x509_cert::ext::pkix::{AuthorityKeyIdentifier, BasicConstraints, SubjectKeyIdentifier};
 use x509_cert::spki::SubjectPublicKeyInfoRef;
 
-use super::key::{Curve, Material};
+use super::material::{Curve, Material};
 
 const RSA: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.1.1");
 const RSA_PSS: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.1.10");
@@ -28,6 +29,32 @@ pub(super) fn public_key(der: &[u8]) -> Option<Result<Material, String>> {
     } else {
         pkcs1(der).map(Ok)
     }
+}
+
+pub(super) struct Certificate(CertificateInner<Raw>);
+
+impl Certificate {
+    pub fn read(der: &[u8]) -> Option<Self> {
+        CertificateInner::from_der(der).ok().map(Self)
+    }
+
+    /// Self-signed certificates of one name, as in a rotation, have not issued each other.
+    pub fn has_issued(&self, other: &Self) -> bool {
+        let (own, other) = (self.0.tbs_certificate(), other.0.tbs_certificate());
+        let names_this_key = || {
+            let (_, own) = own.get_extension::<SubjectKeyIdentifier>().ok()??;
+            let (_, named) = other.get_extension::<AuthorityKeyIdentifier>().ok()??;
+            Some(named.key_identifier? == own.0)
+        };
+        own.subject() == other.issuer()
+            && own.subject_public_key_info() != other.subject_public_key_info()
+            && (other.issuer() != other.subject()
+                || names_this_key().unwrap_or_else(|| is_ca(own) && !is_ca(other)))
+    }
+}
+
+fn is_ca(certificate: &TbsCertificateInner<Raw>) -> bool {
+    matches!(certificate.get_extension::<BasicConstraints>(), Ok(Some((_, limits))) if limits.ca)
 }
 
 fn from_info(info: &SubjectPublicKeyInfoRef) -> Result<Material, String> {

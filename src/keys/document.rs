@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
-use super::key::Material;
-use super::{Algorithm, Key, Metadata, decode_base64, der, jwk, public_forms};
+use super::der::{self, Certificate};
+use super::material::Material;
+use super::{Algorithm, Key, KeyRole, Metadata, decode_base64, jwk, private_forms, public_forms};
 use crate::base::text::{self, quoted};
 
 const PEM_START: &str = "-----BEGIN";
@@ -87,16 +88,24 @@ impl Reader {
             }
         })?;
         let mut reader = Self { set: KeySet::default(), origin, is_key_set: false };
-        reader.read(text.trim())?;
+        match (private_forms::find(text.trim()), origin) {
+            (None, _) => reader.read(text.trim())?,
+            // Anyone may be able to sign now. To fail would keep the keys of the last answer.
+            (Some(_), Origin::Url) => {
+                reader.is_key_set = true;
+                reader.add(None, Err("its private key is published".into()));
+            }
+            (Some(command), Origin::File { .. }) => {
+                return Err(format!(
+                    "it holds a private key, which the module never needs; derive the public key \
+                     with: {command}"
+                ));
+            }
+        }
         Ok(reader)
     }
 
     fn read(&mut self, text: &str) -> Result<(), String> {
-        if text.contains("PRIVATE KEY-----") {
-            return Err("it holds a private key, which the module never needs; derive the public \
-                        key with: openssl pkey -in PRIVATE.pem -pubout"
-                .into());
-        }
         let (looks_like_json, has_pem) = (text.starts_with(['{', '[']), text.contains(PEM_START));
         match serde_json::from_str(text) {
             Ok(Value::Array(keys)) => self.read_jwks(keys),
@@ -168,19 +177,6 @@ impl Reader {
     fn read_jwks(&mut self, keys: Vec<Value>) -> Result<(), String> {
         for key in keys {
             match key {
-                // Anyone can sign with it now. To fail would keep the keys of the last answer.
-                Value::Object(members)
-                    if jwk::is_private(&members) && self.origin == Origin::Url =>
-                {
-                    self.add(jwk::kid(&members), Err("its private key is published".into()));
-                }
-                Value::Object(members) if jwk::is_private(&members) => {
-                    return Err(
-                        "it holds a private key, which the module never needs; derive the \
-                                public key with: jq 'del(.. | objects | .d, .p, .q, .dp, .dq, .qi)'"
-                            .into(),
-                    );
-                }
                 Value::Object(members) => self.add(jwk::kid(&members), jwk::read(&members)),
                 _ => self.add(None, Err("it is no JSON object".into())),
             }
@@ -190,10 +186,19 @@ impl Reader {
 
     fn read_pem(&mut self, text: &str, kid: Option<&String>) -> Result<(), String> {
         self.is_key_set = true;
-        for block in pem_blocks(text)? {
-            let material = der::public_key(block.contents()).unwrap_or_else(|| {
-                Err(format!("its {} block holds no public key", quoted(block.tag())))
-            });
+        let blocks = pem_blocks(text)?;
+        let certificates: Vec<_> =
+            blocks.iter().map(|block| Certificate::read(block.contents())).collect();
+        let is_issuer =
+            |own: &Certificate| certificates.iter().flatten().any(|other| own.has_issued(other));
+        for (block, certificate) in blocks.iter().zip(&certificates) {
+            let material = match der::public_key(block.contents()) {
+                _ if certificate.as_ref().is_some_and(is_issuer) => {
+                    Err("it has issued another certificate here, so it is a CA's".into())
+                }
+                Some(material) => material,
+                None => Err(format!("its {} block holds no public key", quoted(block.tag()))),
+            };
             self.add(kid.cloned(), material.map(|material| (material, None)));
         }
         Ok(())
@@ -209,12 +214,10 @@ impl Reader {
             (_, Material::Secret(secret)) if public_forms::is_public_key(secret) => {
                 Err("its secret is a public key, with which anyone could sign".into())
             }
-            _ => Key::new(
-                kid.clone(),
-                material,
-                only,
-                self.origin == Origin::File { allow_weak: true },
-            ),
+            (Origin::Url, _) => Key::new(kid.clone(), (material, only), KeyRole::Published, false),
+            (Origin::File { allow_weak }, _) => {
+                Key::new(kid.clone(), (material, only), KeyRole::Local, allow_weak)
+            }
         });
         match key {
             Ok(key) => self.set.keys.push(key),

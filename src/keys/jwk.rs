@@ -6,7 +6,7 @@
 use serde_json::{Map, Value};
 
 use super::document::pem_blocks;
-use super::key::{Curve, Material, significant};
+use super::material::{Curve, Material, UNCOMPRESSED, significant};
 use super::{Algorithm, decode_base64, der};
 use crate::base::text::quoted;
 
@@ -29,7 +29,7 @@ pub(super) fn kid(members: &Members) -> Option<String> {
 }
 
 pub(super) fn is_private(members: &Members) -> bool {
-    members.get("d").is_some_and(|d| !d.is_null() && d != "")
+    ["d", "p", "q", "dp", "dq", "qi"].iter().any(|name| text(members, name).is_some())
 }
 
 /// Spring Security OAuth's `token_key` is an `alg`, and a `value` in PEM.
@@ -66,17 +66,28 @@ fn check_purpose(members: &Members) -> Result<(), String> {
     Ok(())
 }
 
+/// The key that the members spell out themselves, if they do.
+pub(super) fn numbers(members: &Members) -> Option<Result<Material, String>> {
+    let has = |name| text(members, name).is_some();
+    let rsa = |modulus| Ok(Material::Rsa { modulus, exponent: bytes(members, "e")? });
+    match key_type(members).as_str() {
+        "OCT" => Some(bytes(members, "k").map(Material::Secret)),
+        "RSA" if has("n") => Some(bytes(members, "n").and_then(rsa)),
+        "EC" | "OKP" if has("x") => Some(point(members)),
+        _ => None,
+    }
+}
+
+/// Azure Key Vault adds where the key is kept.
+fn key_type(members: &Members) -> String {
+    text(members, "kty").unwrap_or_default().to_uppercase().replace("-HSM", "")
+}
+
 fn material(members: &Members) -> Result<Material, String> {
     let has = |name| text(members, name).is_some();
     let kty = text(members, "kty").unwrap_or_default();
-    // Azure Key Vault adds where the key is kept.
-    let kind = kty.to_uppercase().replace("-HSM", "");
-    match kind.as_str() {
-        "OCT" => Ok(Material::Secret(bytes(members, "k")?)),
-        "RSA" if has("n") => {
-            Ok(Material::Rsa { modulus: bytes(members, "n")?, exponent: bytes(members, "e")? })
-        }
-        "EC" | "OKP" if has("x") => point(members),
+    match key_type(members).as_str() {
+        _ if let Some(material) = numbers(members) => material,
         _ if has("x5c") => der::public_key(&bytes(members, "x5c")?)
             .unwrap_or_else(|| Err("its x5c is no certificate".into())),
         _ if has("value") => pem_blocks(text(members, "value").unwrap_or_default())?
@@ -90,7 +101,6 @@ fn material(members: &Members) -> Result<Material, String> {
 }
 
 fn point(members: &Members) -> Result<Material, String> {
-    const UNCOMPRESSED: u8 = 4;
     let crv = text(members, "crv").unwrap_or_default();
     let (curve, width) = match crv.to_lowercase().as_str() {
         "ed25519" => return Ok(Material::Point(Curve::Ed25519, bytes(members, "x")?)),

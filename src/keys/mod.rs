@@ -7,18 +7,24 @@ mod discovery;
 mod document;
 mod jwk;
 mod key;
+mod material;
+mod private_forms;
+mod proof_key;
 mod public_forms;
 mod roots;
 mod secret;
 mod url;
+mod verifier;
 
 pub use algorithm::Algorithm;
 pub use discovery::{Discovery, Metadata, Publisher};
 pub use document::{KeySet, Origin};
-pub use key::{Key, Verifier};
+pub use key::{Key, KeyLabel, KeyRole};
+pub use proof_key::ProofKey;
 pub use roots::{Certificates, read_certificates};
 pub use secret::{SecretEncoding, read_secret};
 pub use url::{KeyUrl, shown_url};
+pub use verifier::Verifier;
 
 use base64::Engine;
 use base64::alphabet::URL_SAFE;

@@ -1,7 +1,7 @@
-//! The HMAC secret in `secret-file`.
+//! The HMAC secret in `secret-file` or `refresh-secret-file`.
 
-use super::key::Material;
-use super::{Key, KeySet, decode_base64, public_forms};
+use super::material::Material;
+use super::{Key, KeyRole, KeySet, decode_base64, public_forms};
 use crate::base::setting::words;
 use crate::base::text;
 
@@ -23,6 +23,7 @@ words!(SecretEncoding {
 pub fn read_secret(
     file: &[u8],
     encoding: SecretEncoding,
+    role: KeyRole,
     allow_weak: bool,
 ) -> Result<KeySet, String> {
     refuse_key_file(file)?;
@@ -39,11 +40,15 @@ pub fn read_secret(
     };
     refuse_key_file(&secret)?;
     let is_padded = encoding == SecretEncoding::Text && secret.trim_ascii() != secret;
-    let note =
-        "secret-file has spaces or blank lines around its text, and they are part of the secret";
+    let setting = if role == KeyRole::Refresh { "refresh-secret-file" } else { "secret-file" };
+    let note = || {
+        format!(
+            "{setting} has spaces or blank lines around its text, and they are part of the secret"
+        )
+    };
     Ok(KeySet {
-        keys: vec![Key::new(None, Material::Secret(secret), None, allow_weak)?],
-        notes: Vec::from_iter(is_padded.then(|| note.into())),
+        keys: vec![Key::new(None, (Material::Secret(secret), None), role, allow_weak)?],
+        notes: Vec::from_iter(is_padded.then(note)),
         ..KeySet::default()
     })
 }

@@ -93,7 +93,8 @@ impl Configuration {
         if is_named(c"jwt.jwks-url") || is_named(c"jwt.discovery-url") {
             self.key_urls.borrow_mut().request_all();
         }
-        let default = is_named(c"jwt.secret-file") || is_named(c"jwt.key-file");
+        let key_files = [c"jwt.secret-file", c"jwt.refresh-secret-file", c"jwt.key-file"];
+        let default = key_files.into_iter().any(is_named);
         let named = is_named(c"jwt.realms-file") || (default && shares_files(&engine.realms()));
         let with_keys = Reread { default, named };
         let reread = Reread { default: default || is_named(c"jwt.jwks-ca-file"), ..with_keys };

@@ -1,7 +1,14 @@
 //! `INFO jwt`.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 use super::Jwt;
 use crate::host::Info;
+
+const MAX_KEYS_SHOWN: usize = 100;
+
+/// A `kid` is the issuer's text, and must not break the line.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 pub(super) fn write(module: &Jwt, info: &mut Info) {
     let Jwt { engine, configuration, .. } = module;
@@ -20,7 +27,15 @@ pub(super) fn write(module: &Jwt, info: &mut Info) {
     info.field("realms", &engine.realms().iter().count().to_string());
     let realms = engine.realms();
     let serving = realms.iter().filter(|realm| realm.suspended.is_none());
-    info.field("keys", &serving.flat_map(|realm| realm.keys()).count().to_string());
+    let mut keys = serving.flat_map(|realm| realm.keys().map(|key| (&realm.name, &key.label)));
+    let shown: Vec<_> = keys.by_ref().take(MAX_KEYS_SHOWN).collect();
+    info.field("keys", &(shown.len() + keys.count()).to_string());
+    for (number, (realm, label)) in shown.into_iter().enumerate() {
+        let kid = utf8_percent_encode(label.kid.as_deref().unwrap_or_default(), ESCAPED);
+        let thumbprint = label.thumbprint.as_deref().unwrap_or_default();
+        let line = format!("realm={realm},kid={kid},thumbprint={thumbprint}");
+        info.field(&format!("key_{number}"), &line);
+    }
     let fingerprints = configuration.fingerprints(engine);
     info.field("keys_fingerprint", &fingerprints.keys);
     info.field("settings_fingerprint", &fingerprints.settings);

@@ -5,7 +5,7 @@ use super::timers::Timer;
 use super::trace::{Line, Trace};
 use crate::host::{Context, Level, Source, log};
 use crate::revocation::subject::{BANNED_UNTIL, RECORD_FIELDS};
-use crate::revocation::{KeyChange, Keyspace, Kind, Store};
+use crate::revocation::{KeyChange, Keyspace, Kind, cutoff};
 
 impl Jwt {
     /// When the data is loaded, or without any at the first tick. Either comes before any command.
@@ -18,8 +18,11 @@ impl Jwt {
         if restored > 0 {
             log(
                 Level::Notice,
-                &format!("bans and unbans restored from the state file: {restored}"),
+                &format!("changes to bans and blocks restored from the state file: {restored}"),
             );
+        }
+        if trace.had_replicas {
+            self.replicas.await_return();
         }
         self.trace.replace(Some(trace));
         let flags = context.flags();
@@ -72,38 +75,45 @@ impl Jwt {
             }
             return;
         }
-        let mut keeps_line = false;
+        let mut keeps_journal = false;
         self.with_trace(|trace| {
             if change != KeyChange::Left {
                 trace.note_revocation(db);
             }
-            keeps_line = kind == Some(Kind::Subject)
-                && match event {
-                    b"hset" | b"hdel" | b"restore" => !trace.has_aof,
-                    b"del" => trace.has_journal,
-                    _ => false,
-                };
+            keeps_journal = trace.keeps_journal;
         });
-        if let Some(name) = str::from_utf8(name).ok().filter(|_| keeps_line) {
-            self.trace_ban(context, name, matches!(event, b"hdel" | b"del"));
+        if let (Some(kind), Ok(name), true) = (kind, str::from_utf8(name), keeps_journal)
+            && let Some(line) = self.line_for(context, kind, event, name)
+        {
+            self.with_trace(|trace| trace.note(&line));
         }
     }
 
-    /// This goes by key events, so that a replica has its primary's bans when it is promoted.
-    fn trace_ban(&self, context: &Context, name: &str, may_be_lifted: bool) {
-        let server = self.server(context);
-        let is_banned = || server.field(name, BANNED_UNTIL).is_ok_and(|until| until.is_some());
-        if !may_be_lifted && !is_banned() {
-            return;
-        }
-        let Ok(values) = server.values(name, &RECORD_FIELDS) else { return };
-        let values = values
-            .iter()
-            .map(|value| Some(String::from_utf8_lossy(value.as_ref()?.bytes()).into()));
-        let fields = RECORD_FIELDS.into_iter().map(Into::into).zip(values).collect();
-        self.with_trace(|trace| {
-            trace.note(&Line::Fields { db: server.db(), name: name.into(), fields })
-        });
+    /// What a key event means for bans and blocks. This goes by key events, so that a replica has
+    /// its primary's when it is promoted.
+    fn line_for(&self, context: &Context, kind: Kind, event: &[u8], name: &str) -> Option<Line> {
+        let (server, db) = (self.server(context), context.db());
+        let names = match (kind, event) {
+            (Kind::Subject | Kind::Cutoffs | Kind::SharedCutoffs, b"del") => {
+                return Some(Line::Deleted { db, name: name.into() });
+            }
+            (Kind::Subject, b"hdel") => RECORD_FIELDS.map(String::from).into(),
+            (Kind::Subject, b"hset" | b"restore") => {
+                server.field(name, BANNED_UNTIL).ok()??;
+                RECORD_FIELDS.map(String::from).into()
+            }
+            (Kind::Cutoffs | Kind::SharedCutoffs, b"hset" | b"restore") => {
+                cutoff::fields_of_blocks(&server, name, event == b"restore")?
+            }
+            _ => return None,
+        };
+        let values = server.values(name, &names).ok()?.into_iter();
+        let values = values.map(|value| Some(String::from_utf8_lossy(value?.bytes()).into()));
+        Some(Line::Fields {
+            db,
+            name: name.into(),
+            fields: names.into_iter().zip(values).collect(),
+        })
     }
 
     pub(super) fn load_ended(&self, context: &Context, is_complete: bool) {

@@ -264,7 +264,11 @@ impl Jwt {
         if self.trace.borrow().is_none() && !context.flags().is_loading() {
             self.judge_start(context);
         }
-        self.with_trace(|trace| trace.renew_file(context, false));
+        let has_replicas = self.replicas.prospect(context) != Prospect::NoReplicas;
+        self.with_trace(|trace| {
+            trace.renew_file(context, false);
+            trace.note_replicas(has_replicas);
+        });
         self.engine.retry_ledgers();
         self.configuration.poll_files(&self.engine);
         self.memory.forget_some_departed();

@@ -12,6 +12,9 @@ use crate::host::{Blocked, Context};
 /// Sentinel promotes a replica before it tells the primary, which meanwhile only sees it leave.
 const DOUBT_AFTER_LEAVING: Duration = Duration::from_secs(15);
 
+/// Stands for the replicas of the run before this one, until one of them is back.
+const BEFORE_THE_START: &str = "";
+
 /// What a blocked client gets.
 pub struct Confirmation {
     pub reply: i64,
@@ -52,6 +55,11 @@ struct Waiter {
 impl Replicas {
     pub(super) fn changed(&self) {
         self.0.borrow_mut().is_outdated = true;
+    }
+
+    /// One of them may have been promoted while this server was down.
+    pub(super) fn await_return(&self) {
+        self.0.borrow_mut().left.insert(BEFORE_THE_START.into(), Instant::now());
     }
 
     /// Its earlier replicas say nothing of its next ones. Waiters see that at the next poll.
@@ -118,7 +126,9 @@ impl State {
         let was_online = std::mem::replace(&mut self.online, online);
         self.left.extend(was_online.into_keys().map(|address| (address, Instant::now())));
         self.left.retain(|address, since| {
-            !self.online.contains_key(address) && since.elapsed() < DOUBT_AFTER_LEAVING
+            let is_back = self.online.contains_key(address)
+                || (address == BEFORE_THE_START && !self.online.is_empty());
+            !is_back && since.elapsed() < DOUBT_AFTER_LEAVING
         });
         let slowest = self.slowest();
         self.missed.take_if(|offset| slowest >= *offset);

@@ -46,7 +46,7 @@ impl Scanner {
         let (context, mut position) = (server.context, self.position.borrow_mut());
         let new_cursor = || Cursor::new(context, engine.scans_expiries());
         let affordable = |wanted| server.memory.affordable_filter(context, engine, wanted);
-        match engine.scan_order(|| crate::host::now(), affordable) {
+        match engine.scan_order(crate::host::now, affordable) {
             ScanOrder::Rest => return false,
             ScanOrder::Start => *position = Some((0, new_cursor())),
             ScanOrder::Continue => {}

@@ -212,7 +212,7 @@ impl Node for RealServer<'_> {
         };
         let slots: Vec<_> =
             nodes.lines().find(is_own)?.split(' ').skip(8).filter_map(range).flatten().collect();
-        (slots.is_empty() || info.contains("cluster_state:ok")).then_some(slots)
+        info.contains("cluster_state:ok").then_some(slots)
     }
 
     fn may_write(&self) -> bool {

@@ -19,7 +19,7 @@ settings! {
     /// `docs/configuration.md` describes each.
     ModuleSettings {
         "realms-file" => realms_file: Option<PathBuf> = None,
-        "file-refresh" => file_refresh: Seconds<0> = Seconds(0),
+        "file-refresh" => file_refresh: Seconds<0> = Seconds(5),
         "jwks-cache-dir" => jwks_cache_dir: Option<PathBuf> = None,
         "empty-start" => empty_start: EmptyStart = EmptyStart::New,
         "replica-wait-ms" => replica_wait_ms: Count<60_000> = Count(250),

@@ -1,4 +1,4 @@
-//! What `WITHCAUSE` tells an application of a token that is revoked, or whose key is unknown.
+//! What `WITHCAUSE` tells an application beyond a status.
 
 use crate::base::setting::words;
 
@@ -11,11 +11,14 @@ pub enum Cause {
     Idle,
     Lifetime,
     Cutoff,
+    Blocked,
     /// It is from before a loss, in which its revocation may have gone.
     Lost,
     /// The token's key is unknown, and a fetch that may bring it is under way.
     Fetching,
     FetchPutOff,
+    /// The token is not bound to its proof's key.
+    OtherKey,
 }
 
 words!(Cause {
@@ -25,6 +28,8 @@ words!(Cause {
     "idle" => Self::Idle,
     "lifetime" => Self::Lifetime,
     "cutoff" => Self::Cutoff,
+    "blocked" => Self::Blocked,
+    "other-key" => Self::OtherKey,
     "lost" => Self::Lost,
     "fetching" => Self::Fetching,
     "fetch-put-off" => Self::FetchPutOff,

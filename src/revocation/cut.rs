@@ -3,9 +3,8 @@
 //! A [`Cut`] is held against a [`Birth`]. A token's is its `iat`. A listed session's is its last
 //! activity, since that is when its newest tokens were signed.
 
-use std::sync::Arc;
-
 use super::cause::Cause;
+use super::cutoff::Shared;
 use super::ledger::Loss;
 use crate::base::time::{Millis, seconds};
 
@@ -29,8 +28,11 @@ pub(super) enum Source {
     Bump,
     /// The same, for a token that had the version before the bump brought it into force.
     VersionAhead,
-    /// On all tokens, or on those with one value of this claim.
-    Cutoff(Option<Arc<str>>),
+    /// On all tokens, or on those that share something with it.
+    Cutoff {
+        shared: Option<Shared>,
+        is_of_block: bool,
+    },
     Session(Cause),
     /// `JWT.ENDOTHERS`.
     Others,
@@ -81,7 +83,7 @@ impl Source {
         match *self {
             Self::Session(cause) => cause,
             Self::Others | Self::Logout => Cause::Session,
-            Self::Bump | Self::VersionAhead | Self::Cutoff(_) => Cause::Cutoff,
+            Self::Bump | Self::VersionAhead | Self::Cutoff { .. } => Cause::Cutoff,
             Self::Loss(_) => Cause::Lost,
         }
     }

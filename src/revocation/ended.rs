@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::cause::Cause;
 use super::cut::{Cut, Source};
+use super::cutoff::Shared;
 use crate::base::text::quoted;
 use crate::base::time::{Millis, seconds};
 use crate::token::{Rejection, Status};
@@ -17,6 +18,11 @@ pub enum Ended {
     },
     /// `None` is for good.
     Banned {
+        until: Option<Millis>,
+    },
+    /// The same.
+    Blocked {
+        shared: Shared,
         until: Option<Millis>,
     },
     UnreadableVersion {
@@ -36,9 +42,17 @@ pub enum Ended {
         at: Option<Millis>,
     },
     Reused {
-        consumed_at: Millis,
+        reuse: Reuse,
         effect: ReuseEffect,
     },
+}
+
+/// What makes a use a replay, and when that happened.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reuse {
+    Consumed(Millis),
+    /// The token is unspent, and its session has gone on with another.
+    Superseded(Millis),
 }
 
 /// What a replay has ended.
@@ -48,8 +62,8 @@ pub enum ReuseEffect {
     Session,
     /// As `ONREUSE NONE` asks.
     Nothing,
-    /// It was to end a session, and the token has none.
-    NoSession,
+    /// The subject's tokens that name no session, as this one does not.
+    Sessionless,
     /// The token has neither a session nor a subject.
     NoSubject,
 }
@@ -64,7 +78,7 @@ impl Ended {
             | Self::Cut { cut: Cut { source: Source::Bump | Source::VersionAhead, .. }, .. } => {
                 Status::StaleVersion
             }
-            Self::Cut { .. } | Self::Token { .. } => Status::Revoked,
+            Self::Blocked { .. } | Self::Cut { .. } | Self::Token { .. } => Status::Revoked,
             Self::Reused { .. } => Status::Reused,
         }
     }
@@ -73,6 +87,7 @@ impl Ended {
         match self {
             _ if self.status() != Status::Revoked => None,
             Self::Cut { cut, .. } => Some(cut.source.cause()),
+            Self::Blocked { .. } => Some(Cause::Blocked),
             _ => Some(Cause::Token),
         }
     }
@@ -101,6 +116,10 @@ impl fmt::Display for Ended {
             Self::Banned { until: Some(until) } => {
                 write!(f, "the subject is banned until {}", seconds(until))
             }
+            Self::Blocked { ref shared, until } => {
+                let end = until.map_or("JWT.UNBLOCK".into(), |until| seconds(until).to_string());
+                write!(f, "the token's {shared} is blocked until {end}")
+            }
             Self::UnreadableVersion { ref claim } => {
                 write!(f, "the version-claim {} is no whole number", quoted(claim))
             }
@@ -111,10 +130,14 @@ impl fmt::Display for Ended {
             ),
             Self::Cut { ref cut, iat } => describe(cut, iat.map(seconds), f),
             Self::Token { .. } => f.write_str("the token was revoked or consumed"),
-            Self::Reused { consumed_at, effect } => {
-                let at = seconds(consumed_at);
-                write!(f, "the token was consumed at {at}, outside GRACE{effect}")
+            Self::Reused { reuse: Reuse::Consumed(at), effect } => {
+                write!(f, "the token was consumed at {}, outside GRACE{effect}", seconds(at))
             }
+            Self::Reused { reuse: Reuse::Superseded(at), effect } => write!(
+                f,
+                "the token's session went on with another token at {}, outside GRACE{effect}",
+                seconds(at)
+            ),
         }
     }
 }
@@ -136,10 +159,10 @@ fn describe(cut: &Cut, iat: Option<i64>, f: &mut fmt::Formatter) -> fmt::Result 
             write!(f, "the token {issued}, and the subject's tokens were ended at {up_to}")
         }
         Source::VersionAhead => write!(f, "the token {issued}, before its version came into force"),
-        Source::Cutoff(claim) => {
-            let which = claim.as_ref().map(|name| format!(" with its {}", quoted(name)));
-            let which = which.unwrap_or_default();
-            write!(f, "the token {issued}, and JWT.REVOKEALL has ended all{which} up to {up_to}")
+        Source::Cutoff { shared, is_of_block } => {
+            let which = shared.as_ref().map(|it| format!(" with its {it}")).unwrap_or_default();
+            let command = if *is_of_block { "JWT.BLOCK" } else { "JWT.REVOKEALL" };
+            write!(f, "the token {issued}, and {command} has ended all{which} up to {up_to}")
         }
         Source::Session(cause) => f.write_str(match cause {
             Cause::Replaced => "the token's session was replaced by a later login",
@@ -165,13 +188,9 @@ impl fmt::Display for ReuseEffect {
             Self::Subject => ", so all of its subject's tokens are ended",
             Self::Session => ", so its session is ended",
             Self::Nothing => "",
-            Self::NoSession => {
-                ", and nothing is ended, since it has no session: use ONREUSE SUBJECT, or put the \
-                 session-claim into tokens"
-            }
+            Self::Sessionless => ", so its subject's tokens without a session are ended",
             Self::NoSubject => {
-                ", and nothing is ended, since it has no subject: set subject-claim, and use \
-                 ONREUSE SUBJECT"
+                ", and nothing is ended, since it has no subject: check subject-claim"
             }
         })
     }

@@ -4,9 +4,10 @@ use std::fmt;
 
 use super::cause::Cause;
 use super::ended::Ended;
+use super::no_effect::NoEffect;
 use crate::base::text::quoted;
 use crate::base::time::{Millis, seconds};
-use crate::token::{Fetch, NoKeys, Rejection, Status, Unverified};
+use crate::token::{BadProof, Fetch, NoKeys, Rejection, Status, Unverified};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Error {
@@ -14,6 +15,8 @@ pub enum Error {
     Rejected(Rejection),
     /// The token is refused for what is stored against it.
     Ended(Ended),
+    BadProof(BadProof),
+    NoEffect(NoEffect),
     Unavailable(Unavailable),
     /// A hash of the module's holds something that the module would not have written.
     Damaged {
@@ -44,9 +47,9 @@ pub enum Error {
     TooManyCutoffClaims {
         names: Vec<String>,
     },
-    CutoffOnUnusedRealm,
-    /// `JWT.REVOKEALL` got something else than `*`, or in a cluster than a hash tag.
-    WrongCutoffTarget {
+    UnusedRealm,
+    /// Argument 1 is something else than `*`, or in a cluster than a hash tag.
+    WrongSweepRoute {
         is_cluster: bool,
     },
     ExpiryInThePast {
@@ -98,6 +101,7 @@ impl Error {
     pub fn cause(&self) -> Option<Cause> {
         match self {
             Self::Ended(ended) => ended.cause(),
+            Self::BadProof(BadProof::Unbound | BadProof::OtherKey) => Some(Cause::OtherKey),
             Self::Rejected(rejection) => rejection.fetch().map(|fetch| match fetch {
                 Fetch::UnderWay => Cause::Fetching,
                 Fetch::PutOff => Cause::FetchPutOff,
@@ -111,6 +115,7 @@ impl Error {
         match self {
             Self::Rejected(rejection) => Some((rejection.status(), rejection.to_string())),
             Self::Ended(ended) => Some((ended.status(), ended.to_string())),
+            Self::BadProof(why) => Some((Status::BadProof, why.to_string())),
             _ => None,
         }
     }
@@ -126,6 +131,8 @@ impl fmt::Display for Error {
                 None => write!(f, "JWTINVALID {}: {why}", why.status().name()),
             },
             Self::Ended(why) => write!(f, "JWTINVALID {}: {why}", why.status().name()),
+            Self::BadProof(why) => write!(f, "JWTINVALID {}: {why}", Status::BadProof.name()),
+            Self::NoEffect(why) => write!(f, "JWTNOEFFECT {why}"),
             Self::Unavailable(why) => write!(f, "JWTUNAVAILABLE {why}"),
             Self::Damaged { name, field } => {
                 write!(
@@ -163,13 +170,13 @@ impl fmt::Display for Error {
                 names.len(),
                 quoted(&names.join(", "))
             ),
-            Self::CutoffOnUnusedRealm => f.write_str(
-                "ERR the realm default has no keys, so this would end nothing: name a realm with \
-                 REALM, or all with REALM *",
+            Self::UnusedRealm => f.write_str(
+                "ERR the realm default has no keys, so this would end nothing: name the tokens' \
+                 realm with REALM",
             ),
-            Self::WrongCutoffTarget { is_cluster } => {
+            Self::WrongSweepRoute { is_cluster } => {
                 let cure = match is_cluster {
-                    true => "in a cluster send a {tag} for each slot, as redis-jwt revoke-all does",
+                    true => "in a cluster send a {tag} for each slot, as redis-jwt does",
                     false => "on a single server send * as argument 1",
                 };
                 write!(f, "ERR {cure}; to end one user's tokens, use JWT.BUMPVER")
@@ -256,6 +263,18 @@ impl From<Rejection> for Error {
 impl From<Ended> for Error {
     fn from(ended: Ended) -> Self {
         Self::Ended(ended)
+    }
+}
+
+impl From<BadProof> for Error {
+    fn from(why: BadProof) -> Self {
+        Self::BadProof(why)
+    }
+}
+
+impl From<NoEffect> for Error {
+    fn from(why: NoEffect) -> Self {
+        Self::NoEffect(why)
     }
 }
 

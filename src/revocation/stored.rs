@@ -1,7 +1,7 @@
 //! What the keyspace holds on one token. None of it depends on the time.
 
 use super::cut::{Birth, Cut, Source};
-use super::cutoff::Summary;
+use super::cutoff::{Hit, Summary};
 use super::ledger::Standing;
 use super::session::{self, LISTING, Listing, OTHERS, Others};
 use super::subject::Record;
@@ -19,7 +19,8 @@ pub struct Stored {
     pub(super) session: Option<Entry>,
     pub(super) listing: Option<Listing>,
     pub(super) cutoffs_on_all: Vec<Cut>,
-    pub(super) cutoffs_on_claims: Vec<Cut>,
+    /// The cutoffs and blocks on its claims and its signing key.
+    pub(super) hits: Vec<Hit>,
     /// Those on its session, on its subject's other sessions, or on the tokens without one.
     pub(super) session_cuts: Vec<Cut>,
     /// When the first of the hashes expires.
@@ -87,7 +88,7 @@ impl Stored {
             _ => {
                 let Some(summary) = Summary::read(keyspace, name)? else { return Ok(false) };
                 self.cutoffs_on_all.extend(summary.on_all());
-                self.cutoffs_on_claims.extend(summary.on_claims_of(keyspace, name, claims)?);
+                self.hits.extend(summary.hits(keyspace, name, claims)?);
                 summary.ends
             }
         };

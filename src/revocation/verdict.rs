@@ -2,10 +2,11 @@
 //! its rights. `JWT.CHECK` stops at the first that fails, and `JWT.EXPLAIN` walks on to the end.
 
 use super::cut::{Birth, Cut, Source};
+use super::cutoff::Hit;
 use super::entry::Value;
 use super::{Ended, Error, Kind, Stored, session};
 use crate::base::time::{Millis, SECOND};
-use crate::token::{Claims, Demand, RealmSettings, Version, check_kind, check_rights};
+use crate::token::{Claims, Demand, RealmSettings, Use, Version, check_kind, check_rights};
 
 /// Is told each rule's result, under the name that `JWT.EXPLAIN` shows. An error ends the walk.
 pub trait Walker {
@@ -33,9 +34,14 @@ pub struct Judged<'a> {
 }
 
 /// The rules that need no keyspace.
-pub fn walk_own(walker: &mut impl Walker, token: Judged, demands: &[Demand]) -> Result<(), Error> {
+pub fn walk_own(
+    walker: &mut impl Walker,
+    token: Judged,
+    usage: Use,
+    demands: &[Demand],
+) -> Result<(), Error> {
     let Judged { claims, settings, now } = token;
-    walker.rule("kind", check_kind(claims, demands))?;
+    walker.rule("kind", check_kind(claims, settings, usage, demands))?;
     walker.rule("start", claims.times.check_start(settings, now))?;
     walker.rule("expiry", claims.times.check_expiry(settings, now))?;
     walker.rule("lifetime", claims.times.check_lifetime(settings, now))
@@ -55,8 +61,12 @@ pub fn walk_revocations(
         walker.rule("loss", none_covers([&loss.cut()], Birth::at(token.claims.times.iat)))?;
     }
     walker.rule("version", version(token, stored))?;
+    if stored.hits.iter().any(Hit::is_of_block) {
+        let mut hits = stored.hits.iter();
+        walker.rule("block", hits.try_for_each(|hit| hit.check_not_blocking(token.now)))?;
+    }
     if stored.found.contains(Kind::Cutoffs) || stored.found.contains(Kind::SharedCutoffs) {
-        let cutoffs = stored.cutoffs_on_all.iter().chain(&stored.cutoffs_on_claims);
+        let cutoffs = stored.cutoffs_on_all.iter().chain(stored.hits.iter().map(|hit| &hit.cut));
         walker.rule("cutoff", none_covers(cutoffs, stored.birth_of(token.claims)))?;
     }
     walker.rule("session", session(token, stored))?;
@@ -149,8 +159,11 @@ fn version(token: Judged, stored: &Stored) -> Result<(), Ended> {
 
 fn session(token: Judged, stored: &Stored) -> Result<(), Ended> {
     let end = session::end_of(stored.listing, stored.session, &stored.cutoffs_on_all, token.now);
-    let whole = end.map(|end| Cut::new(end.at, Source::Session(end.cause)));
-    none_covers(&whole, Birth::at(None))?;
+    if let Some(end) = end {
+        // Only a new login can use the id again, so a later token alone does not count.
+        let whole = Cut::new(end.at, Source::Session(end.cause));
+        none_covers([&whole], Birth::at(token.claims.auth_time()))?;
+    }
     none_covers(&stored.session_cuts, stored.birth_of(token.claims))
 }
 

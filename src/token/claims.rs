@@ -10,8 +10,10 @@ use super::payload::{Finder, claim};
 use super::purpose::Purpose;
 use super::rejection::Rejection;
 use super::settings::RealmSettings;
-use super::times::Times;
+use super::times::{Times, read_time};
 use crate::base::json::{Json, Object};
+use crate::base::time::{MINUTE, Millis};
+use crate::keys::KeyLabel;
 
 /// A token's `version-claim`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,7 +26,9 @@ pub enum Version {
 
 #[derive(Debug)]
 pub struct Claims {
-    payload: Object,
+    pub(super) payload: Object,
+    /// The one that verified them.
+    pub key: Arc<KeyLabel>,
     pub times: Times,
     /// The `id-claim`, or else a hash of the token.
     pub id: String,
@@ -37,8 +41,12 @@ pub struct Claims {
 }
 
 impl Claims {
-    /// Says nothing of the signature: that is [`super::Verified`].
-    pub fn read(jws: &Jws, settings: &RealmSettings) -> Result<Self, Rejection> {
+    /// Says nothing of the issuer and the audience: that is [`super::Verified`].
+    pub fn read(
+        jws: &Jws,
+        key: Arc<KeyLabel>,
+        settings: &RealmSettings,
+    ) -> Result<Self, Rejection> {
         let payload = jws.unverified_payload()?;
         // Whether a token is malformed does not depend on which rules are switched on.
         claim(&payload, "iss")?;
@@ -56,6 +64,7 @@ impl Claims {
             typ: jws.header.typ.clone(),
             purpose: Purpose::of(jws.header.typ.as_deref(), events.as_ref()),
             payload,
+            key,
         })
     }
 
@@ -75,6 +84,12 @@ impl Claims {
     /// What `CLAIM` could ask of this claim and have it hold.
     pub fn values_of(&self, name: &str) -> Result<impl Iterator<Item = Cow<'_, str>>, Rejection> {
         Ok(self.finder(1).find(name)?.into_iter().flat_map(Json::texts))
+    }
+
+    /// When its user logged in, unless that makes no sense. A login comes before its tokens.
+    pub fn auth_time(&self) -> Option<Millis> {
+        let latest = self.times.iat.or(self.times.exp)? + MINUTE;
+        read_time(&self.payload, "auth_time").ok()?.filter(|&at| at <= latest)
     }
 
     /// A logout token's `jti`, whatever names the realm's other tokens.

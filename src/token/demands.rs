@@ -3,17 +3,27 @@
 use smallvec::SmallVec;
 
 use super::claims::Claims;
+use super::kind::{Use, check_use};
 use super::payload::{Finder, Split, shown};
-use super::purpose::{Purpose, is_security_event_type, same_media_type};
+use super::purpose::same_media_type;
 use super::rejection::Rejection;
+use super::settings::RealmSettings;
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, Hash, PartialEq)]
 pub enum Demand<'a> {
-    Claim { name: &'a str, value: &'a str },
+    Claim {
+        name: &'a str,
+        value: &'a str,
+    },
     NoClaim(&'a str),
     Typ(&'a str),
     Scope(&'a str),
-    AnyOf { name: &'a str, values: SmallVec<[&'a str; 2]> },
+    AnyOf {
+        name: &'a str,
+        values: SmallVec<[&'a str; 2]>,
+    },
+    /// The proof for a token's `cnf` is seen to.
+    Bound,
 }
 
 impl Demand<'_> {
@@ -26,22 +36,20 @@ impl Demand<'_> {
     pub fn questions(&self) -> usize {
         match self {
             Self::AnyOf { values, .. } => values.len(),
+            Self::Bound => 0,
             _ => 1,
         }
     }
 }
 
-/// RFC 8725 section 3.12: one kind of token must not pass as another.
-pub fn check_kind(claims: &Claims, demands: &[Demand]) -> Result<(), Rejection> {
-    let asks_for_event =
-        |demand: &Demand| matches!(demand, Demand::Typ(typ) if is_security_event_type(typ));
-    match claims.purpose {
-        Purpose::Logout => Err(Rejection::LogoutToken),
-        Purpose::SecurityEvent if !demands.iter().any(asks_for_event) => {
-            Err(Rejection::SecurityEvent)
-        }
-        _ => check_all(claims, demands.iter().filter(|demand| !demand.is_for_rights())),
-    }
+pub fn check_kind(
+    claims: &Claims,
+    settings: &RealmSettings,
+    usage: Use,
+    demands: &[Demand],
+) -> Result<(), Rejection> {
+    check_use(claims, settings, usage, demands)?;
+    check_all(claims, demands.iter().filter(|demand| !demand.is_for_rights()))
 }
 
 pub fn check_rights(claims: &Claims, demands: &[Demand]) -> Result<(), Rejection> {
@@ -63,6 +71,7 @@ fn check_all<'a, 'b: 'a>(
 
 fn check(claims: &Claims, finder: &Finder, demand: &Demand) -> Result<(), Rejection> {
     Err(match *demand {
+        Demand::Bound => return Ok(()),
         Demand::Claim { name, value: wanted } => match finder.find(name)? {
             Some(value) if finder.holds(value, Split::No, wanted) => return Ok(()),
             value => Rejection::WrongClaim {

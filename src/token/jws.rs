@@ -26,23 +26,39 @@ pub struct Presented<'a> {
 
 impl<'a> Presented<'a> {
     pub fn read(argument: &'a [u8], max_size: usize) -> Result<Self, Rejection> {
+        Self::read_after(&["Bearer"], argument, max_size)
+    }
+
+    /// For a token whose proof is seen to.
+    pub fn read_bound(argument: &'a [u8], max_size: usize) -> Result<Self, Rejection> {
+        Self::read_after(&["Bearer", "DPoP"], argument, max_size)
+    }
+
+    #[inline]
+    fn read_after(
+        schemes: &[&str],
+        argument: &'a [u8],
+        max_size: usize,
+    ) -> Result<Self, Rejection> {
         let too_long = || Rejection::TooLong { max_token_size: max_size };
         // A tag is part of the subject, so it is shorter than the token.
         if argument.len() > 2 * max_size + 64 {
             return Err(too_long());
         }
         let (mut tag, mut token) = (None, argument.trim_ascii());
+        // A subject can have a brace, and a token cannot.
         if let Some(rest) = token.strip_prefix(b"{")
-            && let Some(end) = memchr::memchr(b'}', rest)
+            && let Some(end) = memchr::memrchr(b'}', rest)
         {
             (tag, token) = (Some(&rest[..end]), rest[end + 1..].trim_ascii_start());
         }
-        if let Some((scheme, rest)) = token.split_at_checked("Bearer".len())
-            && rest.first().is_some_and(u8::is_ascii_whitespace)
-            && scheme.eq_ignore_ascii_case(b"Bearer")
-        {
-            token = rest.trim_ascii_start();
-        }
+        let after = |scheme: &&str| {
+            let (word, rest) = token.split_at_checked(scheme.len())?;
+            let is_it =
+                rest.first()?.is_ascii_whitespace() && word.eq_ignore_ascii_case(scheme.as_bytes());
+            is_it.then(|| rest.trim_ascii_start())
+        };
+        let token = schemes.iter().find_map(after).unwrap_or(token);
         if token.len() > max_size { Err(too_long()) } else { Ok(Self { tag, token }) }
     }
 }
@@ -126,6 +142,10 @@ impl<'a> Jws<'a> {
 
     pub fn header(&self) -> &str {
         self.header.members.text()
+    }
+
+    pub(super) fn header_member(&self, name: &'static str) -> Result<Option<Json<'_>>, Rejection> {
+        member(&self.header.members, name)
     }
 
     pub(super) fn has_nonce(&self) -> bool {

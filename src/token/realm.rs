@@ -7,13 +7,14 @@ use super::claims::Claims;
 use super::jws::Jws;
 use super::missing_key;
 use super::no_keys::NoKeys;
+use super::payload::claim;
 use super::rejection::Rejection;
 use super::rules::{LOGOUT_RULES, Rule, TRUST_RULES};
 use super::settings::RealmSettings;
 use crate::base::text;
 use crate::base::time::{MINUTE, Millis};
 use crate::keys::{
-    Algorithm, Certificates, Key, KeySet, Origin, Verifier, read_certificates, read_secret,
+    Algorithm, Certificates, Key, KeyRole, KeySet, Origin, Verifier, read_certificates, read_secret,
 };
 
 /// Bounds the work that a token without a `kid` can cause.
@@ -65,10 +66,11 @@ impl Realm {
     /// Reads the files that the settings name.
     pub fn load(name: &str, settings: RealmSettings) -> Result<Self, String> {
         let allow_weak = settings.allow_weak_keys;
+        let secret =
+            |file: &[u8], role| read_secret(file, settings.secret_encoding, role, allow_weak);
         let mut set = KeySet::default();
         if let Some(path) = &settings.secret_file {
-            let read = |file: &[u8]| read_secret(file, settings.secret_encoding, allow_weak);
-            set = text::load("secret-file", path, read)?;
+            set = text::load("secret-file", path, |file| secret(file, KeyRole::Local))?;
         }
         if let Some(path) = &settings.key_file {
             let read = |file: &[u8]| KeySet::parse(file, Origin::File { allow_weak });
@@ -76,6 +78,20 @@ impl Realm {
             set.keys.extend(keys);
             set.notes.extend(notes);
             set.skipped = skipped;
+        }
+        if let Some(path) = &settings.refresh_secret_file {
+            let KeySet { keys, notes, .. } = text::load("refresh-secret-file", path, |file| {
+                let second = secret(file, KeyRole::Refresh)?;
+                let is_known = |key: &Key| set.keys.iter().any(|known| known.is_same_as(key));
+                if second.keys.iter().any(is_known) {
+                    return Err(
+                        "access tokens have this secret too: use another, or unset it".into()
+                    );
+                }
+                Ok(second)
+            })?;
+            set.keys.extend(keys);
+            set.notes.extend(notes);
         }
         let roots = |path| text::load("jwks-ca-file", path, read_certificates);
         let url_roots = settings.jwks_ca_file.as_deref().map(roots).transpose()?;
@@ -141,8 +157,7 @@ impl Realm {
     }
 
     fn verify_by(&self, jws: &Jws, rules: &[(&str, Rule)]) -> Result<Verified, Unverified> {
-        self.signing_key(jws)?;
-        let claims = Claims::read(jws, &self.settings)?;
+        let claims = Claims::read(jws, self.signing_key(jws)?.label.clone(), &self.settings)?;
         rules.iter().try_for_each(|(_, rule)| rule(&claims, &self.settings))?;
         Ok(Verified(claims))
     }
@@ -170,10 +185,17 @@ impl Realm {
 
     /// The token's `kid`, if the key URL may have gained that key since the last fetch.
     pub fn kid_to_fetch<'a>(&self, jws: &'a Jws) -> Option<&'a str> {
-        jws.header
-            .kid
-            .as_deref()
-            .filter(|_| self.settings.key_url().is_some() && !self.knows_kid(jws))
+        let is_new = self.settings.key_url().is_some() && !self.knows_kid(jws);
+        jws.header.kid.as_deref().filter(|_| is_new && !self.is_of_another_issuer(jws))
+    }
+
+    /// No key could make such a token good here.
+    fn is_of_another_issuer(&self, jws: &Jws) -> bool {
+        let (issuers, Ok(payload)) = (self.settings.issuers(), jws.unverified_payload()) else {
+            return false;
+        };
+        let iss = claim(&payload, "iss").ok().flatten();
+        !issuers.is_empty() && iss.is_some_and(|iss| !issuers.iter().any(|own| iss.holds(own)))
     }
 
     fn check_not_suspended(&self) -> Result<(), NoKeys> {

@@ -35,7 +35,7 @@ impl Realms {
     pub fn new(realms: impl IntoIterator<Item = Arc<Realm>>) -> Result<Self, String> {
         let (mut by_name, mut by_issuer) = (BTreeMap::new(), BTreeMap::new());
         for realm in realms {
-            for issuer in &realm.settings.issuer {
+            for issuer in realm.settings.issuers() {
                 if let Some(other) = by_issuer.insert(issuer.clone(), realm.clone())
                     && other.name != realm.name
                 {
@@ -60,7 +60,7 @@ impl Realms {
     /// Puts a realm with other keys in the place of the one of its name.
     pub fn replace(&mut self, realm: Realm) {
         let realm = Arc::new(realm);
-        for issuer in &realm.settings.issuer {
+        for issuer in realm.settings.issuers() {
             self.by_issuer.insert(issuer.clone(), realm.clone());
         }
         if realm.name == DEFAULT_REALM {

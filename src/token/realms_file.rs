@@ -29,8 +29,9 @@ pub fn parse_realms(file: &[u8], folder: &Path) -> Result<Vec<(String, RealmSett
         let in_realm = |why: String| format!("realm {}: {why}", quoted(&name));
         check_name(&name).map_err(in_realm)?;
         let mut settings = parse_settings(members).map_err(in_realm)?;
-        for path in [&mut settings.secret_file, &mut settings.key_file, &mut settings.jwks_ca_file]
-        {
+        let RealmSettings { secret_file, refresh_secret_file, key_file, jwks_ca_file, .. } =
+            &mut settings;
+        for path in [secret_file, refresh_secret_file, key_file, jwks_ca_file] {
             *path = path.as_ref().map(|path| folder.join(path));
         }
         if parsed.insert(name.to_string(), settings).is_some() {

@@ -3,11 +3,11 @@
 
 use std::fmt;
 
+use super::kind::WrongKind;
+use super::missing_key::MissingKey;
 use super::status::Status;
-use crate::base::setting::Value;
 use crate::base::text::quoted;
-use crate::base::time::{LAST_PLAUSIBLE_SECOND, Millis, seconds};
-use crate::keys::Algorithm;
+use crate::base::time::{Millis, seconds};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Rejection {
@@ -42,6 +42,9 @@ pub enum Rejection {
     NoNumber {
         name: &'static str,
     },
+    InMilliseconds {
+        name: &'static str,
+    },
 
     AlgLeftOut {
         alg: String,
@@ -74,6 +77,13 @@ pub enum Rejection {
         has: String,
         wanted: Vec<String>,
     },
+    /// Under a key from a URL.
+    IssuerUnset {
+        has: String,
+    },
+    AudienceUnset {
+        has: String,
+    },
     NoRealmHasIssuer {
         has: String,
         any_is_template: bool,
@@ -105,8 +115,7 @@ pub enum Rejection {
         has: String,
         wanted: String,
     },
-    LogoutToken,
-    SecurityEvent,
+    WrongKind(WrongKind),
     LogoutWithoutEvent {
         event: &'static str,
     },
@@ -145,19 +154,6 @@ pub enum Fetch {
     PutOff,
 }
 
-/// What a realm has in place of the key that a token needs.
-#[derive(Clone, Debug, PartialEq)]
-pub enum MissingKey {
-    /// The key with the token's `kid` was not loaded.
-    Skipped { why: String },
-    /// The key with the token's `kid` serves only these.
-    OtherAlgorithm { key: String, algorithms: Vec<Algorithm> },
-    /// Those of the keys that serve the token's algorithm.
-    OtherKids { kids: Vec<String>, are_more: bool },
-    /// `skipped` is why a key that no `kid` rules out was not loaded.
-    NoneOfItsKind { served: Vec<Algorithm>, skipped: Option<String> },
-}
-
 impl Rejection {
     /// The fetch that may yet bring the token's key.
     pub fn fetch(&self) -> Option<Fetch> {
@@ -179,16 +175,18 @@ impl Rejection {
             | Critical { .. }
             | RepeatedClaim { .. }
             | NotUnicode { .. }
+            | InMilliseconds { .. }
             | NoNumber { .. } => Status::Malformed,
             AlgLeftOut { .. } | AlgUnknown { .. } | NoKeyFits { .. } => Status::UnknownKey,
             BadSignature { .. } | BadSignatureSoFar { .. } | ForGraph => Status::BadSignature,
-            WrongIssuer { .. } | NoRealmHasIssuer { .. } => Status::WrongIssuer,
-            WrongAudience { .. } => Status::WrongAudience,
+            WrongIssuer { .. } | IssuerUnset { .. } | NoRealmHasIssuer { .. } => {
+                Status::WrongIssuer
+            }
+            WrongAudience { .. } | AudienceUnset { .. } => Status::WrongAudience,
             WrongClaim { .. }
             | WrongTyp { .. }
             | UnwantedClaim { .. }
-            | LogoutToken
-            | SecurityEvent
+            | WrongKind(_)
             | LogoutWithoutEvent { .. }
             | LogoutWithNonce
             | LogoutWithoutClaim { .. }
@@ -209,10 +207,9 @@ impl fmt::Display for Rejection {
                 write!(f, "the token is longer than max-token-size, {max_token_size} bytes")
             }
             Empty => f.write_str("the token is empty"),
-            Scheme(scheme) if scheme.eq_ignore_ascii_case("DPoP") => f.write_str(
-                "the scheme is DPoP, and the module checks no proof: check it yourself, and send \
-                 the token alone",
-            ),
+            Scheme(scheme) if scheme.eq_ignore_ascii_case("DPoP") => {
+                f.write_str("the scheme is DPoP: send the token and its proof with JWT.PROVE")
+            }
             Scheme(scheme) => {
                 write!(f, "the token comes after {}, and only one Bearer may", quoted(scheme))
             }
@@ -239,6 +236,9 @@ impl fmt::Display for Rejection {
             RepeatedClaim { name } => write!(f, "the claim {} appears twice", quoted(name)),
             NotUnicode { name } => write!(f, "the claim {} is not valid Unicode", quoted(name)),
             NoNumber { name } => write!(f, "the claim {name} is not a number"),
+            InMilliseconds { name } => {
+                write!(f, "the claim {name} is in milliseconds: sign it in seconds")
+            }
 
             AlgLeftOut { alg } => {
                 write!(f, "alg is {}, which the setting algorithms leaves out", quoted(alg))
@@ -275,6 +275,8 @@ impl fmt::Display for Rejection {
                     if wanted.iter().any(|issuer| is_template(issuer)) { NO_TEMPLATES } else { "" };
                 write!(f, "iss is {has}, and the setting issuer wants {}{hint}", either(wanted))
             }
+            IssuerUnset { has } => write!(f, "iss is {has}, and {SHARED_KEYS}: set issuer"),
+            AudienceUnset { has } => write!(f, "aud is {has}, and {SHARED_KEYS}: set audience"),
             NoRealmHasIssuer { has, any_is_template } => {
                 let hint = if *any_is_template { NO_TEMPLATES } else { "" };
                 write!(f, "iss is {has}, which is no realm's issuer{hint}")
@@ -315,10 +317,7 @@ impl fmt::Display for Rejection {
                 let has = has.as_deref().map_or("absent".into(), quoted);
                 write!(f, "the header's typ is {has}, and TYP wants {}", quoted(wanted))
             }
-            LogoutToken => f.write_str("the token is a logout token, which only JWT.LOGOUT takes"),
-            SecurityEvent => f.write_str(
-                "the token reports a security event or a revocation, and is no access token",
-            ),
+            WrongKind(why) => why.fmt(f),
             LogoutWithoutEvent { event } => {
                 write!(f, "a logout token needs an events claim with an object named {event}")
             }
@@ -331,11 +330,6 @@ impl fmt::Display for Rejection {
                 quoted(subject_claim)
             ),
 
-            Early { name, time, .. } if seconds(*time) > LAST_PLAUSIBLE_SECOND => write!(
-                f,
-                "{name} is {}, which looks like milliseconds, and a JWT counts seconds",
-                seconds(*time)
-            ),
             Early { name, time, now, leeway } => write!(
                 f,
                 "{name} is {}, {} s ahead of the server's clock, and leeway is {leeway}",
@@ -364,40 +358,7 @@ impl fmt::Display for Rejection {
     }
 }
 
-impl fmt::Display for MissingKey {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Skipped { why } => {
-                write!(f, "that key was skipped, since {why}; mend it, or sign with another")
-            }
-            Self::OtherAlgorithm { key, algorithms } => write!(
-                f,
-                "the {key} serves only {}; sign with that, or mend the key's alg",
-                algorithms.render()
-            ),
-            Self::OtherKids { kids, are_more } => write!(
-                f,
-                "the keys for that alg have kid {}{}; check that the token is this issuer's, and \
-                 that its key is published",
-                either(kids),
-                if *are_more { " or others" } else { "" }
-            ),
-            Self::NoneOfItsKind { served, skipped } => {
-                match served.render().as_str() {
-                    "" => f.write_str("the realm has no usable key")?,
-                    served => write!(f, "the realm's keys serve only {served}")?,
-                }
-                if let Some(why) = skipped {
-                    write!(f, ", and one was skipped, since {why}")?;
-                }
-                f.write_str(
-                    "; a secret belongs in secret-file, a public key in key-file or at jwks-url",
-                )
-            }
-        }
-    }
-}
-
+const SHARED_KEYS: &str = "keys from a URL may sign for others too";
 const NO_TEMPLATES: &str = ": templates are not expanded, so list the issuer of each tenant";
 
 /// As in Entra ID's metadata for several tenants: `.../{tenantid}/v2.0`.
@@ -413,6 +374,6 @@ fn why_unknown(alg: &str) -> &'static str {
     }
 }
 
-fn either(values: &[String]) -> String {
+pub(super) fn either(values: &[String]) -> String {
     values.iter().map(|value| quoted(value)).collect::<Vec<_>>().join(" or ")
 }

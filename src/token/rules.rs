@@ -4,8 +4,9 @@ use super::claims::Claims;
 use super::payload::shown;
 use super::purpose::LOGOUT_EVENT;
 use super::rejection::Rejection;
-use super::settings::RealmSettings;
+use super::settings::{ANY, RealmSettings};
 use crate::base::json::Json;
+use crate::keys::KeyRole;
 
 pub(super) type Rule = fn(&Claims, &RealmSettings) -> Result<(), Rejection>;
 
@@ -20,8 +21,9 @@ pub(super) const LOGOUT_RULES: &[(&str, Rule)] =
 /// RFC 7519 section 4.1.1.
 fn issuer(claims: &Claims, settings: &RealmSettings) -> Result<(), Rejection> {
     let wanted = &settings.issuer;
-    if wanted.is_empty() {
-        return Ok(());
+    if wanted.is_empty() || *wanted == [ANY] {
+        let unlisted = unlisted(claims, "iss", wanted)?;
+        return unlisted.map_or(Ok(()), |has| Err(Rejection::IssuerUnset { has }));
     }
     match claims.get("iss")? {
         Some(iss) if !iss.is_array() && wanted.iter().any(|wanted| iss.holds(wanted)) => Ok(()),
@@ -30,7 +32,21 @@ fn issuer(claims: &Claims, settings: &RealmSettings) -> Result<(), Rejection> {
 }
 
 fn audience(claims: &Claims, settings: &RealmSettings) -> Result<(), Rejection> {
-    has_audience(claims, "audience", &settings.audience)
+    let wanted = &settings.audience;
+    if wanted.is_empty() || *wanted == [ANY] {
+        let unlisted = unlisted(claims, "aud", wanted)?;
+        return unlisted.map_or(Ok(()), |has| Err(Rejection::AudienceUnset { has }));
+    }
+    has_audience(claims, "audience", wanted)
+}
+
+/// The claim's value, if it is all that tells a provider's customers apart and no setting names ours.
+fn unlisted(claims: &Claims, name: &str, wanted: &[String]) -> Result<Option<String>, Rejection> {
+    if claims.key.role != KeyRole::Published || !wanted.is_empty() {
+        return Ok(None);
+    }
+    let value = claims.get(name)?.filter(|value| value.texts().any(|text| !text.is_empty()));
+    Ok(value.map(|value| shown(Some(value))))
 }
 
 fn logout_audience(claims: &Claims, settings: &RealmSettings) -> Result<(), Rejection> {
@@ -43,9 +59,6 @@ fn has_audience(
     setting: &'static str,
     wanted: &[String],
 ) -> Result<(), Rejection> {
-    if wanted.is_empty() {
-        return Ok(());
-    }
     match claims.get("aud")? {
         Some(aud) if wanted.iter().any(|wanted| aud.holds(wanted)) => Ok(()),
         aud => Err(Rejection::WrongAudience { has: shown(aud), setting, wanted: wanted.into() }),

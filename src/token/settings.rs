@@ -6,10 +6,14 @@ use crate::base::setting::{Seconds, Value, settings, words};
 use crate::base::time::{MINUTE, Millis};
 use crate::keys::{Algorithm, Discovery, KeyUrl, Publisher, SecretEncoding};
 
+/// As `issuer` or `audience`.
+pub(super) const ANY: &str = "*";
+
 settings! {
     /// `docs/configuration.md` describes each.
     RealmSettings {
         "secret-file" => secret_file: Option<PathBuf> = None,
+        "refresh-secret-file" => refresh_secret_file: Option<PathBuf> = None,
         "secret-encoding" => secret_encoding: SecretEncoding = SecretEncoding::Text,
         "key-file" => key_file: Option<PathBuf> = None,
         "jwks-url" => jwks_url: Option<KeyUrl> = None,
@@ -23,6 +27,7 @@ settings! {
         "audience" => audience: Vec<String> = Vec::new(),
         "logout-audience" => logout_audience: Vec<String> = Vec::new(),
         "leeway" => leeway: Seconds<0> = Seconds(0),
+        "proof-window" => proof_window: Seconds<1> = Seconds(60),
         "max-ttl" => max_ttl: Seconds<1> = Seconds(30 * 86_400),
         "default-ttl" => default_ttl: Seconds<1> = Seconds(7 * 86_400),
         "long-lived" => long_lived: LongLived = LongLived::Limit,
@@ -47,6 +52,11 @@ impl RealmSettings {
         MINUTE + self.leeway.millis()
     }
 
+    /// Those that `issuer` names.
+    pub fn issuers(&self) -> &[String] {
+        if self.issuer == [ANY] { &[] } else { &self.issuer }
+    }
+
     /// The rules that span settings. They are judged once all are set, so no order matters.
     pub fn check(&self) -> Result<(), String> {
         if self.discovery_url.is_some() && self.jwks_url.is_some() {
@@ -54,7 +64,12 @@ impl RealmSettings {
                 "discovery-url: it takes the place of jwks-url, so unset one of them".into()
             );
         }
-        if self.discovery_url.is_some() && self.issuer.is_empty() {
+        for (setting, values) in [("issuer", &self.issuer), ("audience", &self.audience)] {
+            if values.len() > 1 && values.iter().any(|value| value == ANY) {
+                return Err(format!("{setting}: {ANY} accepts any, so it stands alone"));
+            }
+        }
+        if self.discovery_url.is_some() && self.issuers().is_empty() {
             return Err("discovery-url: it needs issuer, so set that first or along with it".into());
         }
         let Some((setting, url)) = self.key_url() else { return Ok(()) };
@@ -75,12 +90,15 @@ impl RealmSettings {
     }
 
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.secret_file, &self.key_file, &self.jwks_ca_file].into_iter().flatten()
+        [&self.secret_file, &self.refresh_secret_file, &self.key_file, &self.jwks_ca_file]
+            .into_iter()
+            .flatten()
     }
 
     /// Whether both would read the same keys from the same files.
     pub fn same_files(&self, other: &Self) -> bool {
         self.secret_file == other.secret_file
+            && self.refresh_secret_file == other.refresh_secret_file
             && self.secret_encoding == other.secret_encoding
             && self.key_file == other.key_file
             && self.jwks_ca_file == other.jwks_ca_file

@@ -30,6 +30,7 @@ statuses! {
     StaleVersion => "stale-version",
     Revoked => "revoked",
     Reused => "reused",
+    BadProof => "bad-proof",
     Forbidden => "forbidden",
     Valid => "valid",
 }

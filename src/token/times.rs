@@ -1,10 +1,15 @@
 //! A token's `iat`, `nbf` and `exp`, and the rules on them.
 
+use std::ops::Range;
+
 use super::payload::claim;
 use super::rejection::Rejection;
 use super::settings::{LongLived, RealmSettings};
 use crate::base::json::{Json, Object};
 use crate::base::time::{FAR, Millis, SECOND};
+
+/// The years 2001 to 2286, for one who counts milliseconds.
+const WRONG_UNIT: Range<f64> = 1e12..1e13;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Times {
@@ -15,13 +20,12 @@ pub struct Times {
 
 impl Times {
     pub(super) fn read(payload: &Object) -> Result<Self, Rejection> {
-        let strict = |name| {
-            let read = |value| numeric_date(value).ok_or(Rejection::NoNumber { name });
-            claim(payload, name)?.map(read).transpose()
+        let iat = match read_time(payload, "iat") {
+            // It loosens no rule: each treats an unknown time of issue as the worst.
+            Err(Rejection::NoNumber { .. }) => None,
+            iat => iat?,
         };
-        // An unreadable `iat` loosens no rule: each treats an unknown time of issue as the worst.
-        let iat = claim(payload, "iat")?.and_then(numeric_date);
-        Ok(Self { iat, nbf: strict("nbf")?, exp: strict("exp")? })
+        Ok(Self { iat, nbf: read_time(payload, "nbf")?, exp: read_time(payload, "exp")? })
     }
 
     pub fn check(&self, settings: &RealmSettings, now: Millis) -> Result<(), Rejection> {
@@ -88,13 +92,17 @@ impl Times {
 
 /// RFC 7519 section 2, and the same in a string. Rounds down, so that a token stamped this very
 /// microsecond is not ahead of a clock that counts milliseconds.
-fn numeric_date(value: Json) -> Option<Millis> {
-    let text = value.text()?;
-    if let Ok(whole) = text.parse::<u32>() {
-        return Some(Millis::from(whole) * SECOND);
+pub(super) fn read_time(payload: &Object, name: &'static str) -> Result<Option<Millis>, Rejection> {
+    let Some(value) = claim(payload, name)? else { return Ok(None) };
+    match number(value).ok_or(Rejection::NoNumber { name })? {
+        seconds if WRONG_UNIT.contains(&seconds) => Err(Rejection::InMilliseconds { name }),
+        seconds => Ok(Some(((seconds * SECOND as f64).floor() as Millis).clamp(-FAR, FAR))),
     }
+}
+
+fn number(value: Json) -> Option<f64> {
+    let text = value.text()?;
     // Rust would read "inf" and "NaN" too.
-    let seconds: f64 =
-        text.parse().ok().filter(|_| text.ends_with(|c: char| c.is_ascii_digit()))?;
-    Some(((seconds * SECOND as f64).floor() as Millis).clamp(-FAR, FAR))
+    let any = || text.parse().ok().filter(|_| text.ends_with(|c: char| c.is_ascii_digit()));
+    text.parse::<u32>().ok().map(f64::from).or_else(any)
 }

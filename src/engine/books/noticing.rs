@@ -132,8 +132,9 @@ impl Engine {
         let has_terms = |realm: &str| ledger.0.get(realm).is_some_and(|page| page.terms.is_some());
         for (name, page) in &ledger.0 {
             let Some(terms) = &page.terms else { continue };
-            let review =
-                terms.review(name, (&self.realms(), &self.settings().token_prefix), has_terms, now);
+            let lead = self.realms().named(name).map_or(0, |realm| self.habits.lead(realm, now));
+            let today = (&*self.realms(), &self.settings().token_prefix);
+            let review = terms.review(name, today, has_terms, now + lead);
             for realm in &review.lost_in {
                 let loss = Loss { at: now, cause: LossCause::Settings };
                 self.owe(place.db, None, realm, Page::of_loss(loss), false);

@@ -209,7 +209,10 @@ impl Engine {
             self.edit_ledger(server, place, |ledger| ledger.adopt(origin.realm, is_meant))?;
         self.read_ledger(server, place);
         if !adopted.is_empty() {
-            let change = Change { events: vec![Event::new(Action::Adopt)], ..Change::default() };
+            // A cluster node records it once, and its loss need not be in slot 0.
+            let is_news = place.slot == 0 || self.lost_at(true) == 0;
+            let events = vec![Event { is_news, ..Event::new(Action::Adopt) }];
+            let change = Change { events, ..Change::default() };
             apply(self, server, origin, &change)?;
         }
         Ok(adopted)

@@ -27,6 +27,8 @@ pub struct State {
     pub holding: BTreeSet<Db>,
     /// The sources that have all of it: the AOF, and snapshots by their fingerprints.
     pub complete: Vec<String>,
+    #[serde(default)]
+    pub has_replicas: bool,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -36,6 +38,8 @@ pub enum Line {
     State(State),
     /// Fields of a hash that no cutoff can stand in for. `None` is a field that was deleted.
     Fields { db: Db, name: String, fields: Vec<(String, Option<String>)> },
+    /// The earlier lines on this hash are void.
+    Deleted { db: Db, name: String },
     /// One database, or all.
     Flushed(Option<Db>),
 }

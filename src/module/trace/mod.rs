@@ -1,8 +1,8 @@
 //! The trace that one run leaves for the next, so that a start can tell whether it has lost anything.
 //!
 //! The state file names the sources that hold all revocations: the AOF while it is on, and each
-//! snapshot that began after the last revocation. A start from any other source is a loss. Without an
-//! AOF the file also lists the bans since the last snapshot, since no cutoff can stand in for them.
+//! snapshot that began after the last revocation. A start from any other source is a loss. The file
+//! also lists the bans and blocks since the last snapshot, since no cutoff can stand in for them.
 
 mod file;
 mod snapshot;
@@ -42,10 +42,14 @@ pub struct Trace {
     file: Option<StateFile>,
     /// Where the lines that a snapshot lacks begin.
     journal_from: u64,
-    pub has_journal: bool,
+    has_journal: bool,
+    /// Not where the AOF is all that a start could read, and no snapshot would shorten the journal.
+    pub keeps_journal: bool,
+    /// Whether the run before this one had.
+    pub had_replicas: bool,
     pub has_failed: bool,
     state: State,
-    pub has_aof: bool,
+    has_aof: bool,
     owes_loss: bool,
     saving: Option<Saving>,
     syncer: Pool,
@@ -98,19 +102,28 @@ impl Trace {
         let (known, journal) =
             earlier_run.map_or((None, Vec::new()), |run| (run.state, run.journal));
         let is_same_run = known.as_ref().is_some_and(|known| known.run == run);
+        let had_replicas = !is_same_run && known.as_ref().is_some_and(|known| known.has_replicas);
         let complete = match known {
             _ if lost.is_some() => Vec::new(),
             Some(known) if is_same_run || !known.holding.is_empty() => known.complete,
             _ => source.into_iter().collect(),
         };
-        let journal = if lost.is_some() || is_same_run { unflushed(journal) } else { Vec::new() };
+        let journal =
+            if lost.is_some() || is_same_run { still_in_force(journal) } else { Vec::new() };
         let mut trace = Self {
             files,
             file: None,
             journal_from: 0,
             has_journal: false,
             has_failed: false,
-            state: State { run, holding: engine.dbs_with_something_to_lose(), complete },
+            keeps_journal: true,
+            had_replicas,
+            state: State {
+                run,
+                holding: engine.dbs_with_something_to_lose(),
+                complete,
+                has_replicas: had_replicas,
+            },
             has_aof,
             owes_loss: engine.owes_loss(),
             saving: None,
@@ -141,15 +154,22 @@ impl Trace {
         }
     }
 
+    pub fn note_replicas(&mut self, has_replicas: bool) {
+        if self.state.has_replicas != has_replicas {
+            self.set_state(State { has_replicas, ..self.state.clone() });
+        }
+    }
+
     pub fn note(&mut self, line: &Line) {
         let Some(length) = self.file.as_ref().map(|file| file.length) else { return };
-        if length < file::MAX_BYTES {
+        let is_needless = matches!(line, Line::Deleted { .. }) && !self.has_journal;
+        if length < file::MAX_BYTES && !is_needless {
             self.has_journal = true;
             self.append(line);
             if self.file.as_ref().is_some_and(|file| file.length >= file::MAX_BYTES) {
                 log(
                     Level::Warning,
-                    "the state file is full: until the next snapshot, a crash undoes further bans",
+                    "the state file is full: until the next snapshot, a crash undoes further bans and blocks",
                 );
             }
         }
@@ -159,6 +179,7 @@ impl Trace {
     pub fn follow(&mut self, context: &Context, engine: &Engine) {
         let was_owing = std::mem::replace(&mut self.owes_loss, engine.owes_loss());
         self.has_aof = context.flags().has_aof();
+        self.keeps_journal = !self.has_aof || context.flags().takes_snapshots();
         let mut state =
             State { holding: engine.dbs_with_something_to_lose(), ..self.state.clone() };
         if was_owing || self.owes_loss {
@@ -257,11 +278,19 @@ impl Trace {
     }
 }
 
-/// Without the lines that a later flush has made void.
-fn unflushed(journal: Vec<Line>) -> Vec<Line> {
-    let mut flushed = BTreeSet::new();
+/// Without the lines that a later flush or deletion has made void.
+fn still_in_force(journal: Vec<Line>) -> Vec<Line> {
+    let (mut flushed, mut deleted) = (BTreeSet::new(), BTreeSet::new());
     let counts = |line: &Line| match line {
-        Line::Fields { db, .. } => !flushed.contains(&None) && !flushed.contains(&Some(*db)),
+        Line::Fields { db, name, .. } => {
+            !flushed.contains(&None)
+                && !flushed.contains(&Some(*db))
+                && !deleted.contains(&(*db, name.clone()))
+        }
+        Line::Deleted { db, name } => {
+            deleted.insert((*db, name.clone()));
+            false
+        }
         Line::Flushed(db) => {
             flushed.insert(*db);
             false

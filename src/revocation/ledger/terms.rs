@@ -55,8 +55,8 @@ impl Terms {
         let prefix = (realm.name == DEFAULT_REALM).then(|| prefix.render());
         Self {
             names: claims.into_iter().chain(prefix).collect(),
-            issuers: settings.issuer.iter().cloned().collect(),
-            keys: key_source(settings).filter(|_| settings.issuer.is_empty()),
+            issuers: settings.issuers().iter().cloned().collect(),
+            keys: key_source(settings).filter(|_| settings.issuers().is_empty()),
             limits: Limits {
                 max_ttl: settings.max_ttl.0,
                 default_ttl: settings.default_lifetime() / SECOND,

@@ -1,6 +1,6 @@
 //! Ending one session, or many of a subject's.
 
-use super::list::{self, INFO, LISTING, Listed, Listing, OTHERS, Others};
+use super::list::{self, Listed, Listing, OTHERS, Others};
 use crate::base::time::{Millis, SECOND, seconds};
 use crate::revocation::entry::writes::{Effect, end_tokens};
 use crate::revocation::entry::{End, Value};
@@ -29,10 +29,7 @@ pub fn end_session(
 /// so whoever finds one cannot keep ending the logins that use its session id later.
 pub fn end_by_token(draft: &mut Draft<impl Keyspace>, claims: &Claims) -> Result<Effect, Error> {
     let session = session_of(draft, claims)?;
-    let stored = Stored::read(draft.keyspace, draft.scope, claims, Standing::default(), |_| true)
-        .unwrap_or_default();
-    let death =
-        verdict::death(Judged { claims, settings: draft.settings, now: draft.now }, &stored);
+    let (stored, death) = death_of(draft, claims);
     let moment = death.unwrap_or_else(|| draft.reach(claims.times.iat));
     let later_login = stored.listing.map(Listing::started).filter(|&started| started >= moment);
     if let Some(started) =
@@ -46,6 +43,33 @@ pub fn end_by_token(draft: &mut Draft<impl Keyspace>, claims: &Claims) -> Result
         return Ok(end_tokens(draft, Kind::Session, session, Value::IssuedUpTo(up_to)));
     }
     Ok(end_login(draft, claims.subject.as_deref(), session, moment))
+}
+
+/// Ends the tokens that the token's session has so far, or had when that token died, and leaves its
+/// id free for later ones. This covers the token itself, so a repeat ends nothing further.
+pub fn end_so_far(draft: &mut Draft<impl Keyspace>, claims: &Claims) -> Result<Effect, Error> {
+    let session = session_of(draft, claims)?;
+    let moment = death_of(draft, claims).1.unwrap_or_else(|| draft.reach(claims.times.iat));
+    // Left on the list, it would count as ended for later tokens too.
+    let is_covered =
+        |listed: &Listed| listed.end.is_none() && seconds(listed.listing.active) <= seconds(moment);
+    if let Some(subject) = &claims.subject {
+        let listed = list::read_one(draft, subject, session).filter(is_covered);
+        list::remove(draft, subject, &listed);
+    }
+    let ended_up_to = list::entry_of(draft, session).and_then(Entry::issued_up_to);
+    if ended_up_to.map(seconds) >= Some(seconds(moment)) {
+        return Ok(Effect::Nothing);
+    }
+    Ok(end_tokens(draft, Kind::Session, session, Value::IssuedUpTo(moment)))
+}
+
+fn death_of(draft: &Draft<impl Keyspace>, claims: &Claims) -> (Stored, Option<Millis>) {
+    let stored = Stored::read(draft.keyspace, draft.scope, claims, Standing::default(), |_| true)
+        .unwrap_or_default();
+    let token = Judged { claims, settings: draft.settings, now: draft.now };
+    let death = verdict::death(token, &stored);
+    (stored, death)
 }
 
 /// The token's session, if it is one that can be ended.
@@ -120,14 +144,10 @@ pub fn take_off(
     cause: Cause,
     moment: Millis,
 ) {
-    let mut fields = Vec::new();
     for listed in sessions {
         let end = listed.end.unwrap_or(End { cause, at: moment, is_final: false });
         let end = End { is_final: end.is_final || draft.settings.unique_sessions, ..end };
         end_tokens(draft, Kind::Session, &listed.session, Value::Ended(end, None));
-        fields.extend([LISTING, INFO].map(|prefix| [prefix, &listed.session].concat()));
     }
-    if !fields.is_empty() {
-        draft.write(Write::DeleteFields { name: draft.name(Kind::SessionList, subject), fields });
-    }
+    list::remove(draft, subject, sessions);
 }

@@ -16,8 +16,9 @@ pub const LISTING: &str = "s:";
 pub const INFO: &str = "i:";
 pub const OTHERS: &str = "others";
 
-/// Stored as `<started>,<active>,<idle>,<deadline>,<turn>,<login's turn>,<is unique>`. `idle` is
-/// negative if it is the default, and `deadline` is 0 without a `LIFETIME`. Format 2 ends at `turn`.
+/// Stored as `<started>,<active>,<idle>,<deadline>,<turn>,<login's turn>,<is unique>,<rotated>`.
+/// `idle` is negative if it is the default, and 0 stands for no `deadline` or `rotated`. Format 2
+/// ends at `turn`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Listing {
     pub(in crate::revocation) login: Login,
@@ -30,6 +31,8 @@ pub struct Listing {
     pub(super) turn: Turn,
     /// `unique-sessions` at its last activity, for an end that comes without a write.
     pub(super) is_unique: bool,
+    /// When one of its tokens was last spent under a `GRACE`.
+    pub(in crate::revocation) rotated: Option<Millis>,
 }
 
 impl Listing {
@@ -49,6 +52,7 @@ impl Listing {
             deadline: (deadline > 0).then_some(deadline),
             turn,
             is_unique: later.get(1) == Some(&1),
+            rotated: later.get(2).copied().filter(|&at| at > 0),
         }
     }
 
@@ -56,7 +60,8 @@ impl Listing {
         let Self { login: Login { at: started, turn: login_turn }, active, turn, .. } = self;
         let idle = if self.is_idle_default { -self.idle } else { self.idle };
         let (deadline, is_unique) = (self.deadline.unwrap_or(0), u8::from(self.is_unique));
-        format!("{started},{active},{idle},{deadline},{turn},{login_turn},{is_unique}")
+        let rotated = self.rotated.unwrap_or(0);
+        format!("{started},{active},{idle},{deadline},{turn},{login_turn},{is_unique},{rotated}")
     }
 
     pub fn started(self) -> Millis {
@@ -195,6 +200,21 @@ pub fn write(
     fields.extend(info.map(|info| ([INFO, session].concat(), info.into())));
     draft.write(Write::SetFields { name: draft.name(Kind::SessionList, subject), fields });
     keep_until(draft, subject, listing.timeout().at.max(draft.now));
+}
+
+pub fn remove<'a>(
+    draft: &mut Draft<impl Keyspace>,
+    subject: &str,
+    sessions: impl IntoIterator<Item = &'a Listed>,
+) {
+    let mut fields = Vec::new();
+    for listed in sessions {
+        draft.change.ends_listed_session |= listed.end.is_none();
+        fields.extend([LISTING, INFO].map(|prefix| [prefix, &listed.session].concat()));
+    }
+    if !fields.is_empty() {
+        draft.write(Write::DeleteFields { name: draft.name(Kind::SessionList, subject), fields });
+    }
 }
 
 /// Keeps the list for as long as an entry that is written at `moment` would last.

@@ -24,7 +24,7 @@ mod list;
 mod logout;
 mod start;
 
-pub(super) use end::{end_by_token, end_listed, end_login, session_of};
+pub(super) use end::{end_by_token, end_listed, end_login, end_so_far, session_of};
 pub use end::{end_others, end_session};
 pub(super) use list::{LISTING, OTHERS, Others};
 pub use list::{Listed, Listing, live_sessions};

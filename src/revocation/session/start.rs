@@ -173,8 +173,7 @@ fn may_start_again(
 ) -> bool {
     let end = listed.and_then(|listed| listed.end).or(entry.and_then(Entry::end));
     let last_moment = end.map(|end| end.at).max(entry.and_then(Entry::issued_up_to));
-    !draft.settings.unique_sessions
-        && !end.is_some_and(|end| end.is_final)
+    end.is_none_or(|end| !end.is_final && !draft.settings.unique_sessions)
         && last_moment.is_none_or(|moment| seconds(moment) < seconds(draft.now))
 }
 
@@ -191,10 +190,17 @@ fn reopen(draft: &mut Draft<impl Keyspace>, subject: &str, session: &str, entry:
 }
 
 /// A valid `JWT.CONSUME` counts as activity of the token's session, if that is listed.
-pub fn note_activity(draft: &mut Draft<impl Keyspace>, claims: &Claims) {
+pub fn note_activity(draft: &mut Draft<impl Keyspace>, claims: &Claims, is_rotation: bool) {
     if let (Some(subject), Some(session)) = (&claims.subject, &claims.session)
         && let Some(Listed { listing, end: None, .. }) = list::read_one(draft, subject, session)
     {
-        list::write(draft, subject, session, active_now(draft, listing), None);
+        let rotated = if is_rotation { Some(draft.now) } else { listing.rotated };
+        list::write(
+            draft,
+            subject,
+            session,
+            Listing { rotated, ..active_now(draft, listing) },
+            None,
+        );
     }
 }

@@ -70,6 +70,8 @@ pub struct Change {
     pub adds_token_entry: bool,
     /// Token and session entries that it creates.
     pub revocations: usize,
+    /// Whether it ends a live session on a list.
+    pub ends_listed_session: bool,
 }
 
 /// A change in the making, in one realm and one cluster slot. Reads do not see its writes.
@@ -78,6 +80,8 @@ pub struct Draft<'a, K> {
     pub scope: Scope<'a>,
     pub settings: &'a RealmSettings,
     pub now: Millis,
+    /// How far the issuer's clock has lately been ahead.
+    pub lead: Millis,
     pub turn: Turn,
     pub loss: Option<Loss>,
     pub change: Change,
@@ -88,10 +92,10 @@ impl<K: Keyspace> Draft<'_, K> {
         self.scope.name(kind, id)
     }
 
-    /// Up to when an ending reaches: now, or the `iat` of the token at hand if its issuer's clock is
-    /// ahead. Tokens that were issued together with that one are then covered too.
+    /// Up to when an ending reaches: now by the issuer's clock, or the `iat` of the token at hand if
+    /// that is later still. Tokens that were issued together with that one are then covered too.
     pub(crate) fn reach(&self, iat: Option<Millis>) -> Millis {
-        iat.unwrap_or(0).clamp(self.now, self.now + self.settings.clock_tolerance())
+        iat.unwrap_or(0).min(self.now + self.settings.clock_tolerance()).max(self.now + self.lead)
     }
 
     pub(crate) fn write(&mut self, write: Write) {

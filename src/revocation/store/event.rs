@@ -23,6 +23,8 @@ pub enum Action {
     Forget,
     Loss,
     Adopt,
+    Block,
+    Unblock,
 }
 
 /// The engine adds the database, the time, the realm and who sent the command.
@@ -38,7 +40,7 @@ pub struct Event {
     pub session: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<i64>,
-    /// The end of a ban that has one.
+    /// The end of a ban or a block that has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<Millis>,
     /// Unix seconds.
@@ -48,6 +50,11 @@ pub struct Event {
     pub claim: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
+    /// A blocked key, as it is stored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kid: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<LossCause>,
     /// By a reuse.
@@ -70,6 +77,8 @@ impl Event {
             cutoff: None,
             claim: None,
             value: None,
+            key: None,
+            kid: None,
             cause: None,
             ended: None,
             is_news: true,

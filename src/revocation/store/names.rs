@@ -36,7 +36,7 @@ kinds! {
     Sessionless { label: "sessionless", stem: "jwt-sessionless" }
     /// A subject's started sessions.
     SessionList { label: "devices", stem: "jwt-devices" }
-    /// A realm's cutoffs. A cluster has them in every slot.
+    /// A realm's cutoffs and blocks. A cluster has them in every slot.
     Cutoffs { label: "cutoffs", stem: "jwt-cutoffs" }
     /// The cutoffs on all realms, likewise.
     SharedCutoffs { label: "shared-cutoffs", stem: "jwt-shared-cutoffs" }
@@ -44,6 +44,8 @@ kinds! {
     Ledger { label: "ledger", stem: "jwt-ledger" }
     /// A logout token that was acted on.
     SeenLogout { label: "seen-logout", stem: "jwt-seen-logout" }
+    /// A DPoP proof that was spent.
+    SeenProof { label: "proof", stem: "jwt-proof" }
     /// A subject's last audit records.
     History { label: "history", stem: "jwt-history" }
     /// All audit records, of all realms. A cluster has one in every slot.
@@ -68,7 +70,7 @@ impl Kind {
     }
 
     fn is_for_all_realms(self) -> bool {
-        matches!(self, Self::SharedCutoffs | Self::Ledger | Self::Audit)
+        matches!(self, Self::SharedCutoffs | Self::Ledger | Self::SeenProof | Self::Audit)
     }
 }
 

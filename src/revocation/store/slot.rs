@@ -57,10 +57,10 @@ impl Slot {
 
     /// A read outside the command's own slot misses silently, so the route must be right.
     pub fn check_route(&self, presented: Option<&[u8]>) -> Result<(), Error> {
-        // Redis does not take `{}` for a tag.
+        // Redis does not take `{}` for a tag, and ends one at its first brace.
         let is_right =
             |tag: &[u8]| tag == self.tag.as_bytes() || slot(tag) == usize::from(self.number);
-        if presented.is_some_and(|tag| !tag.is_empty() && is_right(tag)) {
+        if presented.is_some_and(|tag| !tag.is_empty() && is_right(tag) && !tag.contains(&b'}')) {
             return Ok(());
         }
         let fits_a_line = self.tag.len() <= MAX_QUOTED_TAG && !self.tag.contains(char::is_control);

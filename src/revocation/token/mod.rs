@@ -9,17 +9,27 @@ use super::{Action, Draft, Error, Event, Keyspace, Kind, session};
 use crate::base::time::Millis;
 use crate::token::{Claims, Verified};
 
+/// What `JWT.REVOKE` ends along with the token.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Along {
+    #[default]
+    Nothing,
+    Session,
+    SessionSoFar,
+}
+
 pub fn revoke(
     draft: &mut Draft<impl Keyspace>,
     claims: &Verified,
-    with_session: bool,
+    along: Along,
 ) -> Result<bool, Error> {
     let ends = end_of_entry(draft, claims)?;
-    let mut effect = revoke_entry(draft, &claims.id, ends);
-    if with_session {
-        effect = effect.max(session::end_by_token(draft, claims)?);
-    }
-    let action = if with_session { Action::EndSession } else { Action::Revoke };
+    let effect = revoke_entry(draft, &claims.id, ends).max(match along {
+        Along::Nothing => Effect::Nothing,
+        Along::Session => session::end_by_token(draft, claims)?,
+        Along::SessionSoFar => session::end_so_far(draft, claims)?,
+    });
+    let action = if along == Along::Nothing { Action::Revoke } else { Action::EndSession };
     Ok(effect.conclude(draft, Event::on_token(action, claims)))
 }
 

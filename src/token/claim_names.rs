@@ -1,0 +1,33 @@
+//! Which claims a realm's tokens have lately had.
+
+use std::collections::VecDeque;
+
+use super::claims::Claims;
+use super::payload::Finder;
+use crate::base::json::Object;
+
+const MAX_SAMPLES: usize = 64;
+
+/// One payload for each set of names, the latest first.
+#[derive(Default)]
+pub struct ClaimNames(VecDeque<(u64, Object)>);
+
+impl ClaimNames {
+    pub fn note(&mut self, claims: &Claims) {
+        let outline = claims.payload.outline();
+        match self.0.iter().position(|(known, _)| *known == outline) {
+            Some(0) => {}
+            position => {
+                let known = position.and_then(|position| self.0.remove(position));
+                self.0.push_front(known.unwrap_or_else(|| (outline, claims.payload.clone())));
+                self.0.truncate(MAX_SAMPLES);
+            }
+        }
+    }
+
+    /// `None` before the first token.
+    pub fn contain(&self, name: &str) -> Option<bool> {
+        let has_it = |(_, payload): &(u64, Object)| Finder::new(payload, 1).find(name) != Ok(None);
+        (!self.0.is_empty()).then(|| self.0.iter().any(has_it))
+    }
+}
