@@ -12,8 +12,12 @@ fn start() -> Server {
 }
 
 pub fn logout_token(changes: Value) -> String {
+    Signer::new("HS256").sign(&logout_claims(changes))
+}
+
+pub fn logout_claims(changes: Value) -> String {
     let usual = json!({"iss": "op", "aud": "client", "sid": "phone", "events": {EVENT: {}}});
-    Signer::new("HS256").sign(&merged(claims(usual), changes).to_string())
+    merged(claims(usual), changes).to_string()
 }
 
 fn access_token(session: &str) -> String {

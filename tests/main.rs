@@ -1,11 +1,12 @@
 //! One file per topic. Each test starts its own throwaway servers.
 
-mod advice;
 mod audit;
 mod bad_input;
+mod blocks;
 mod cache;
 mod capacity;
 mod checking;
+mod clocks;
 mod cluster;
 mod confirming;
 mod consuming;
@@ -22,15 +23,18 @@ mod health;
 mod key_forms;
 mod key_servers;
 mod key_urls;
+mod kinds;
 mod logout;
 mod losses;
 mod lua_example;
 mod manual;
 mod memory;
 mod model;
+mod no_effect;
 mod panics;
 mod paths;
 mod persistence;
+mod proofs;
 mod properties;
 mod realms;
 mod reloading;
@@ -39,11 +43,13 @@ mod replication;
 mod reused_ids;
 mod revoking;
 mod rights;
+mod rotation;
 mod saved_keys;
 mod secrecy;
 mod security_events;
 mod sessions;
 mod settings;
+mod shared_keys;
 mod stored_format;
 mod subjects;
 mod timeouts;
@@ -58,6 +64,13 @@ fn chosen_seeds() -> Option<Range<u64>> {
     let range = std::env::var("JWT_TEST_SEEDS").ok()?;
     let (first, end) = range.split_once("..").expect("a range such as 100..3000");
     Some(first.parse().unwrap()..end.parse().unwrap())
+}
+
+fn cluster_node_with_all_slots() -> testkit::Server {
+    let node = testkit::cluster::node().start();
+    node.ok("CLUSTER ADDSLOTSRANGE 0 16383");
+    testkit::eventually("it is up", || node.ask("CLUSTER INFO").contains("cluster_state:ok"));
+    node
 }
 
 /// Stops a test's background threads even when the test fails.

@@ -42,6 +42,11 @@ fn the_token_parser() {
 }
 
 #[test]
+fn the_proof_parser() {
+    holds_on_mutations("proof", parsers::proof);
+}
+
+#[test]
 fn the_key_parser() {
     holds_on_mutations("keys", parsers::keys);
 }

@@ -5,21 +5,27 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use aws_lc_rs::digest::{SHA256, digest};
 use aws_lc_rs::hmac;
+use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use redis_jwt::base::setting::{Group, Input};
-use redis_jwt::keys::{Algorithm, KeySet, Origin, SecretEncoding, read_certificates, read_secret};
+use redis_jwt::keys::{
+    Algorithm, KeyRole, KeySet, Origin, SecretEncoding, read_certificates, read_secret,
+};
 use redis_jwt::token::{
-    Claims, Demand, Jws, Presented, Realm, RealmSettings, TRUST_RULES, check_kind, check_rights,
-    parse_realms,
+    Claims, Demand, Jws, Presented, Proof, Realm, RealmSettings, Request, TRUST_RULES, Use,
+    check_kind, check_rights, parse_realms,
 };
 use serde_json::Value;
 
 const SECRET: &[u8] = b"a secret that appears in none of the seeds";
 
+const NOW: i64 = 1_800_000_000_000;
+
 static REALM: LazyLock<Realm> = LazyLock::new(|| {
-    let keys = read_secret(SECRET, SecretEncoding::Raw, false).unwrap();
+    let keys = read_secret(SECRET, SecretEncoding::Raw, KeyRole::Local, false).unwrap();
     let empty = Realm::load("default", RealmSettings::default()).unwrap();
     Realm { from_files: Arc::new(keys), ..empty }
 });
@@ -37,22 +43,32 @@ fn assert_both_lookups_agree(claims: &Claims, payload_bytes: usize) {
     let others =
         [Demand::Claim { name: "aud", value: "a" }, Demand::Typ("JWT"), Demand::Scope("a")];
     for demand in absences.into_iter().chain(others) {
-        let check = if demand.is_for_rights() { check_rights } else { check_kind };
+        let check = |demands: &[Demand]| match demands[0].is_for_rights() {
+            true => check_rights(claims, demands),
+            false => check_kind(claims, &REALM.settings, Use::Access, demands),
+        };
         let many = vec![demand; enough_for_tables];
-        assert_eq!(check(claims, &many[..1]), check(claims, &many));
+        assert_eq!(check(&many[..1]), check(&many));
     }
+}
+
+/// The input's first line as a header over the rest, which comes first.
+fn signed_part(input: &[u8]) -> (&[u8], String) {
+    let line_end = input.iter().position(|&byte| byte == b'\n').unwrap_or(0);
+    let (header, payload) = input.split_at(line_end);
+    (payload, [header, payload].map(|part| URL_SAFE_NO_PAD.encode(part)).join("."))
+}
+
+fn with_mac(signed: &str, secret: &[u8]) -> String {
+    let signature = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret), signed.as_bytes());
+    format!("{signed}.{}", URL_SAFE_NO_PAD.encode(signature))
 }
 
 /// The input as a token, and then its first line as a header over the rest, signed and unsigned.
 pub fn token(input: &[u8]) -> bool {
     assert!(!verifies(input));
-    let line_end = input.iter().position(|&byte| byte == b'\n').unwrap_or(0);
-    let (header, payload) = input.split_at(line_end);
-    let signed = [header, payload].map(|part| URL_SAFE_NO_PAD.encode(part)).join(".");
-    let under = |secret| {
-        let signature = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret), signed.as_bytes());
-        format!("{signed}.{}", URL_SAFE_NO_PAD.encode(signature))
-    };
+    let (payload, signed) = signed_part(input);
+    let under = |secret| with_mac(&signed, secret);
     for unsigned in [format!("{signed}."), under(b"")] {
         assert!(!verifies(unsigned.as_bytes()));
     }
@@ -67,9 +83,8 @@ pub fn token(input: &[u8]) -> bool {
     TRUST_RULES
         .iter()
         .for_each(|(_, rule)| drop(rule(&claims, &strict).map_err(|why| why.to_string())));
-    let now = 1_800_000_000_000;
-    if claims.times.check(&REALM.settings, now).is_ok() {
-        assert!(claims.times.honoured_until(&REALM.settings).is_some_and(|until| until > now));
+    if claims.times.check(&REALM.settings, NOW).is_ok() {
+        assert!(claims.times.honoured_until(&REALM.settings).is_some_and(|until| until > NOW));
     }
     // The application's own parser must find the same identity in the payload as the module.
     if let Ok(Value::Object(theirs)) = serde_json::from_slice(payload) {
@@ -87,6 +102,32 @@ pub fn token(input: &[u8]) -> bool {
     true
 }
 
+/// The input as a proof's header and claims, in which `$x` is the holder's key and `$ath` her token.
+pub fn proof(input: &[u8]) -> bool {
+    let hashed = |text: &str| URL_SAFE_NO_PAD.encode(digest(&SHA256, text.as_bytes()));
+    let [holder, thief] = [1, 2].map(|n| Ed25519KeyPair::from_seed_unchecked(&[n; 32]).unwrap());
+    let x = URL_SAFE_NO_PAD.encode(holder.public_key());
+    let jkt = hashed(&format!(r#"{{"crv":"Ed25519","kty":"OKP","x":"{x}"}}"#));
+    let bound = format!("{{\"alg\":\"HS256\"}}\n{{\"cnf\":{{\"jkt\":\"{jkt}\"}}}}");
+    let token = with_mac(&signed_part(bound.as_bytes()).1, SECRET);
+    let claims = REALM.verify(&Jws::parse(token.as_bytes()).unwrap()).unwrap();
+    let holds = |proof: &[u8]| {
+        let request = Request { proof, method: b"GET", url: b"https://api.example.com/orders" };
+        let checked = Proof::check(request, (token.as_bytes(), &claims), &REALM.settings, NOW);
+        checked.map_err(|why| why.to_string()).is_ok_and(|proof| proof.ends() > NOW)
+    };
+    assert!(!holds(input));
+    let text = String::from_utf8_lossy(input).replace("$x", &x).replace("$ath", &hashed(&token));
+    let (_, signed) = signed_part(text.as_bytes());
+    let by = |key: &Ed25519KeyPair| {
+        format!("{signed}.{}", URL_SAFE_NO_PAD.encode(key.sign(signed.as_bytes())))
+    };
+    for forged in [by(&thief), format!("{signed}."), with_mac(&signed, x.as_bytes())] {
+        assert!(!holds(forged.as_bytes()));
+    }
+    holds(by(&holder).as_bytes())
+}
+
 pub fn keys(input: &[u8]) -> bool {
     _ = read_certificates(input);
     if let Ok(set) = KeySet::parse(input, Origin::Url) {
@@ -95,7 +136,7 @@ pub fn keys(input: &[u8]) -> bool {
         }
     }
     for encoding in [SecretEncoding::Text, SecretEncoding::Base64, SecretEncoding::Hex] {
-        _ = read_secret(input, encoding, true);
+        _ = read_secret(input, encoding, KeyRole::Local, true);
     }
     let Ok(set) = KeySet::parse(input, Origin::File { allow_weak: false }) else { return false };
     assert!(!set.keys.is_empty());

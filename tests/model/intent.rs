@@ -4,8 +4,8 @@
 use std::rc::Rc;
 
 use super::run::Seen;
-use super::step::{SubjectVerb, Token, TokenVerb, Verb};
-use super::system::{is_error, is_valid};
+use super::step::{Along, SubjectVerb, Token, TokenVerb, Verb};
+use super::system::{NO_EFFECT, is_error, is_valid};
 use super::watch::Watch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,12 +33,15 @@ pub fn intent(seen: &Seen, watch: &Watch, token: &Rc<Token>) -> Intent {
         Verb::RevokeAll { .. } if command.realm == Some("*") => target.of_cutoff(&command.verb),
         _ if token.issuer != seen.realm => Spares,
         Verb::RevokeAll { .. } => target.of_cutoff(&command.verb),
+        Verb::Block { target: route, claim: (name, value), .. } => {
+            target.in_slot(route).min(aimed(target.has_claim(name, value), target.is_issued()))
+        }
         Verb::Token(sent, verb) => {
             let was_valid = watch.find(sent).is_some_and(|watched| is_valid(&watched.before));
             target.of_token_command(sent, was_valid, verb).max(target.without_subject())
         }
         Verb::Subject(_, verb) => target.of_subject_command(verb).max(target.without_subject()),
-        Verb::Health => Spares,
+        Verb::Health | Verb::Unblock { .. } | Verb::Adopt { .. } => Spares,
     }
 }
 
@@ -53,11 +56,13 @@ impl Target<'_> {
         let itself = aimed(self.token.id == sent.id, true);
         let subject = self.of_subject(sent.subject);
         let session = self.of_session(sent.subject, sent.session.as_deref());
+        let sessionless = subject.min(aimed(self.token.session.is_none(), self.is_issued()));
         match (verb, self.seen.status()) {
-            (TokenVerb::Revoke { with_session: false }, _) | (TokenVerb::Consume(..), "valid") => {
-                itself
+            (TokenVerb::Revoke(Along::Nothing), _) | (TokenVerb::Consume(..), "valid") => itself,
+            (TokenVerb::Revoke(Along::SessionSoFar), _) => {
+                itself.max(session.min(aimed(true, was_valid && self.is_issued())))
             }
-            (TokenVerb::Revoke { .. }, _) => {
+            (TokenVerb::Revoke(Along::Session), _) => {
                 // A dead token speaks at least for those that were issued before it.
                 let is_older = sent.iat.is_some() && self.token.iat < sent.iat;
                 let is_certain = was_valid || is_older || self.seen.reuses_ids_since.is_none();
@@ -66,13 +71,13 @@ impl Target<'_> {
             (TokenVerb::Consume(_, how), "reused") => match how.on_reuse {
                 "NONE" => itself,
                 "SUBJECT" if sent.subject.is_some() => subject,
+                _ if sent.session.is_none() => itself.max(sessionless),
                 _ => session,
             },
             (TokenVerb::Logout, "1") if sent.session.is_none() => subject,
-            (TokenVerb::Logout, "1") if self.token.session.is_none() => {
-                subject.min(aimed(true, self.is_issued()))
-            }
-            (TokenVerb::Logout, "1") => session,
+            (TokenVerb::Logout, "1") => session.max(sessionless),
+            // It does not say whether this was a replay.
+            (TokenVerb::Logout, NO_EFFECT) => session.max(subject).min(Open),
             _ => Spares,
         }
     }
@@ -83,7 +88,7 @@ impl Target<'_> {
         let is_theirs = token.subject == Some(seen.subject);
         match verb {
             SubjectVerb::RevokeId { id, .. } => aimed(token.id == *id, is_theirs),
-            SubjectVerb::EndSession { owned: true, .. } if seen.answer == "0" => Spares,
+            SubjectVerb::EndSession { owned: true, .. } if seen.answer != "1" => Spares,
             SubjectVerb::EndSession { session: id, .. } => session(id),
             SubjectVerb::Bump | SubjectVerb::Ban(_) | SubjectVerb::Forget => {
                 self.of_subject(Some(seen.subject))
@@ -114,17 +119,22 @@ impl Target<'_> {
         let (Self { seen, token }, Verb::RevokeAll { target, claim, before }) = (self, verb) else {
             return Spares;
         };
-        let in_slot = match token.subject {
-            _ if target == "*" => Ends,
-            Some(subject) => aimed(*target == seen.system.world().braced(subject), true),
-            None => Open,
-        };
         let has_claim = claim.as_ref().is_none_or(|(name, value)| self.has_claim(name, value));
         let is_asked = token.iat <= Some(before.unwrap_or(seen.sent_at / 1000));
         // The cutoff in force may be a later one. A listed session ends with all of its tokens.
-        let is_in_reach =
-            token.iat <= seen.answer.parse().ok() || (claim.is_none() && token.session.is_some());
-        in_slot.min(aimed(has_claim && is_in_reach, is_asked))
+        // And it reaches further by the lead that the issuer's tokens have shown.
+        let last = seen.events.first().and_then(|event| event["cutoff"].as_i64());
+        let is_in_reach = token.iat <= last.or(seen.answer.parse().ok())
+            || (claim.is_none() && token.session.is_some());
+        self.in_slot(target).min(aimed(has_claim && is_in_reach, is_asked))
+    }
+
+    fn in_slot(&self, route: &str) -> Intent {
+        match self.token.subject {
+            _ if route == "*" => Ends,
+            Some(subject) => aimed(route == self.seen.system.world().braced(subject), true),
+            None => Open,
+        }
     }
 
     fn of_subject(&self, subject: Option<&str>) -> Intent {

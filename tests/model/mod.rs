@@ -30,6 +30,7 @@ const ON_A_HAND_SET_CLOCK: &str = "bad-signature wrong-issuer wrong-claim expire
     cause:replaced cause:cutoff cause:idle cause:lifetime health:OK health:JWTUNAVAILABLE \
     login:banned login:stale-version login:revoked login:too-many-sessions \
     event:bump event:ban event:unban event:reuse event:revoke-all event:end-others event:forget \
+    cause:blocked event:block event:unblock proof:valid proof:bad-proof ended:sessionless \
     ended:none ended:session ended:subject realm:late realm:* left-the-list dead-token-met-login";
 
 /// Every second history is an orderly one.

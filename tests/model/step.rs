@@ -76,7 +76,24 @@ impl Command {
 pub enum Verb {
     Token(Rc<Token>, TokenVerb),
     Subject(&'static str, SubjectVerb),
-    RevokeAll { target: String, claim: Option<(String, &'static str)>, before: Option<i64> },
+    RevokeAll {
+        target: String,
+        claim: Option<(String, &'static str)>,
+        before: Option<i64>,
+    },
+    /// On a claim's value, for these seconds.
+    Block {
+        target: String,
+        claim: (&'static str, &'static str),
+        seconds: Option<i64>,
+    },
+    Unblock {
+        target: String,
+        claim: (&'static str, &'static str),
+    },
+    Adopt {
+        target: String,
+    },
     Health,
 }
 
@@ -85,9 +102,17 @@ pub enum TokenVerb {
     Check(Vec<Demand>),
     Explain(Vec<Demand>),
     IsRevoked,
-    Revoke { with_session: bool },
+    Revoke(Along),
+    Prove { proof: String, is_good: bool },
     Consume(Vec<Demand>, Spending),
     Logout,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Along {
+    Nothing,
+    Session,
+    SessionSoFar,
 }
 
 #[derive(Debug)]
@@ -113,6 +138,7 @@ pub enum Demand {
     NoClaim(&'static str),
     Scope(&'static str),
     AnyOf(&'static str, &'static [&'static str]),
+    Bound,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::step::{Command, Incident, SubjectVerb, Token, TokenVerb, Verb};
+use super::step::{Command, Demand, Incident, SubjectVerb, Token, TokenVerb, Verb};
 use super::world::World;
 
 /// A line of `JWT.SESSIONS`. Times are Unix seconds.
@@ -37,7 +37,7 @@ pub trait System {
 
     /// By `JWT.EXPLAIN`, which neither uses nor changes the cache, the memo or the filter.
     fn verdict(&self, token: &Rc<Token>) -> String {
-        self.ask(token, TokenVerb::Explain(Vec::new()))
+        self.ask(token, TokenVerb::Explain(vec![Demand::Bound]))
     }
 
     fn version_of(&self, realm: &'static str, subject: &'static str) -> i64 {
@@ -63,8 +63,11 @@ pub fn first_word(answer: &str) -> &str {
     answer.split(' ').next().unwrap()
 }
 
+/// The answer of a write that is applied, though no token so far has had the claim that it goes by.
+pub const NO_EFFECT: &str = "JWTNOEFFECT";
+
 pub fn is_error(answer: &str) -> bool {
-    answer.starts_with("ERR") || answer.starts_with("JWT")
+    answer != NO_EFFECT && (answer.starts_with("ERR") || answer.starts_with("JWT"))
 }
 
 pub fn is_valid(verdict: &str) -> bool {

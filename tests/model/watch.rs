@@ -91,7 +91,7 @@ impl Watched {
         }
         // Once a forgotten subject's record has expired, a token's version can be ahead of it.
         let is_meant = self.intent == Intent::Ends && first_word(&self.before) != "stale-version";
-        let is_revoked = first_word(&self.after) == "revoked";
+        let is_revoked = first_word(&self.after) == "revoked" && self.after != "revoked blocked";
         if is_meant || is_revoked {
             self.ended_by.get_or_insert(seen.number);
         }

@@ -1,6 +1,11 @@
 //! The circumstances of a history: its clock, its topology and its realms.
 
+use std::sync::LazyLock;
+
 use testkit::Signer;
+
+/// The key that some tokens are bound to.
+pub static HOLDER: LazyLock<Signer> = LazyLock::new(|| Signer::new("EdDSA"));
 
 /// The last hashes to slot 0, which keeps the audit record of a cluster's cutoff.
 pub const SUBJECTS: [&str; 3] = ["alice", "bob", "3560"];

@@ -2,13 +2,17 @@
 
 use redis_jwt::base::setting::Value;
 use redis_jwt::engine::explain::explain;
+use redis_jwt::engine::prove::prove;
+use redis_jwt::engine::sweep::Sweep;
 use redis_jwt::engine::write::Writer;
 use redis_jwt::engine::{Subject, TokenArgument, read};
 use redis_jwt::revocation::Error;
-use redis_jwt::revocation::cutoff::Reach;
+use redis_jwt::revocation::cutoff::Target;
 use redis_jwt::revocation::session::{Listed, Start, WhenFull};
+use redis_jwt::revocation::token::Along;
 use redis_jwt::revocation::token::consume::{Attempt, Consumption, OnReuse};
-use redis_jwt::token::{DEFAULT_REALM, Demand, RealmChoice};
+use redis_jwt::token::{DEFAULT_REALM, Demand, RealmChoice, Request};
+use testkit::PROVEN_URL;
 
 use super::fake_store::FakeStore;
 use crate::model::step::{self, Command, SubjectVerb, TokenVerb, Verb};
@@ -22,19 +26,30 @@ pub fn answer(writer: &Caller, command: &Command) -> String {
         Some("*") => RealmChoice::ByIssuer,
         Some(name) => RealmChoice::Named(name),
     };
+    let sweep = |route| Sweep { route, realm, is_forced: true };
     let reply = match &command.verb {
-        Verb::Token(token, verb) => {
-            on_token(writer, TokenArgument { bytes: token.text.as_bytes(), realm }, verb)
-        }
+        Verb::Token(token, verb) => on_token(
+            writer,
+            TokenArgument { bytes: token.text.as_bytes(), realm, is_bound: false },
+            verb,
+        ),
         Verb::Subject(name, verb) => on_subject(
             writer,
             Subject { realm: command.realm.unwrap_or(DEFAULT_REALM), name },
             verb,
         ),
         Verb::RevokeAll { target, claim, before } => {
-            let claim = claim.as_ref().map(|(name, value)| (name.as_str(), *value));
-            writer.revoke_all(target, realm, Reach { claim, before: *before }).map(number)
+            let whose =
+                claim.as_ref().map_or(Target::All, |(name, value)| Target::claim(name, value));
+            writer.revoke_all(sweep(target), &whose, *before).map(number)
         }
+        Verb::Block { target, claim: (name, value), seconds } => {
+            writer.block(sweep(target), &Target::claim(name, value), millis(*seconds)).map(number)
+        }
+        Verb::Unblock { target, claim: (name, value) } => {
+            writer.unblock(sweep(target), &Target::claim(name, value)).map(number)
+        }
+        Verb::Adopt { target } => writer.adopt(sweep(target)).map(number),
         Verb::Health => read::health(writer.engine, writer.server, realm).map(|()| "OK".into()),
     };
     reply.unwrap_or_else(|error| first_word(&error.to_string()).into())
@@ -48,7 +63,7 @@ fn on_token(writer: &Caller, token: TokenArgument, verb: &TokenVerb) -> Result<S
             verdict(admit().and_then(|token| read::check(engine, server, &token, &demands(asked))))
         }
         TokenVerb::Explain(asked) => {
-            let explanation = explain(engine, server, token, &demands(asked))?;
+            let explanation = explain(engine, server, token, &demands(asked), None)?;
             verdict(explanation.failure().cloned().map_or(Ok(()), Err))
         }
         TokenVerb::Consume(asked, how) => {
@@ -60,7 +75,21 @@ fn on_token(writer: &Caller, token: TokenArgument, verb: &TokenVerb) -> Result<S
             verdict(admit().and_then(|token| writer.consume(&token, &demands(asked), how)))
         }
         TokenVerb::IsRevoked => read::is_revoked(engine, server, &admit()?).map(number),
-        TokenVerb::Revoke { with_session } => writer.revoke(&admit()?, *with_session).map(number),
+        TokenVerb::Prove { proof, .. } => {
+            let request =
+                Request { proof: proof.as_bytes(), method: b"GET", url: PROVEN_URL.as_bytes() };
+            verdict(
+                admit().and_then(|token| prove(engine, server, &token, &[Demand::Bound], request)),
+            )
+        }
+        TokenVerb::Revoke(along) => {
+            let along = match along {
+                step::Along::Nothing => Along::Nothing,
+                step::Along::Session => Along::Session,
+                step::Along::SessionSoFar => Along::SessionSoFar,
+            };
+            writer.revoke(&admit()?, along).map(number)
+        }
         TokenVerb::Logout => {
             writer.logout(&engine.admission.admit_logout(server, token)?).map(number)
         }
@@ -100,6 +129,7 @@ fn demands(asked: &[step::Demand]) -> Vec<Demand<'static>> {
         step::Demand::NoClaim(name) => Demand::NoClaim(name),
         step::Demand::Scope(scope) => Demand::Scope(scope),
         step::Demand::AnyOf(name, values) => Demand::AnyOf { name, values: values.into() },
+        step::Demand::Bound => Demand::Bound,
     };
     asked.iter().map(demand).collect()
 }

@@ -3,10 +3,15 @@
 use std::mem::{replace, swap};
 use std::rc::Rc;
 
+use testkit::json;
+
 use super::scenes::Cue;
 use super::{History, SUBJECTS};
-use crate::model::step::{Command, Demand, Login, Spending, SubjectVerb, Token, TokenVerb, Verb};
+use crate::model::step::{
+    Along, Command, Demand, Login, Spending, SubjectVerb, Token, TokenVerb, Verb,
+};
 use crate::model::system::System;
+use crate::model::world::HOLDER;
 
 pub const DEMANDS: [Demand; 9] = [
     Demand::Scope("read"),
@@ -41,6 +46,18 @@ impl History {
                 Cue::RevokeAll => {
                     (self.dice.mostly(self.realm).unwrap_or("*"), self.cutoff(system))
                 }
+                Cue::Block => {
+                    self.blocked = self.dice.pick(&CUTOFF_CLAIMS);
+                    let seconds = self.dice.either(&[None, Some(1), Some(20)], &[None, Some(9000)]);
+                    (
+                        self.realm,
+                        Verb::Block { target: self.target(), claim: self.blocked, seconds },
+                    )
+                }
+                Cue::Unblock => {
+                    (self.realm, Verb::Unblock { target: self.target(), claim: self.blocked })
+                }
+                Cue::Adopt => (self.realm, Verb::Adopt { target: self.target() }),
                 Cue::RevokeByNewClaim => {
                     let claim = Some((format!("claim-{}", self.steps), "any"));
                     (self.realm, Verb::RevokeAll { target: self.target(), claim, before: None })
@@ -75,6 +92,15 @@ impl History {
                 let token = Token { is_logout: true, ..self.odd_token(system) };
                 return Some((self.sign(token), TokenVerb::Logout));
             }
+            Cue::Prove => {
+                let (token, now) = (self.recent_token(), system.now() / 1000);
+                let (method, age) =
+                    self.dice.weighted(&[(6, ("GET", 0)), (1, ("PUT", 0)), (1, ("GET", 99))]);
+                let bare = token.text.rsplit('}').next().unwrap();
+                let proof = HOLDER.proof(bare, json!({"htm": method, "iat": now - age}));
+                let is_good = token.claims.get("cnf").is_some() && (method, age) == ("GET", 0);
+                return Some((token, TokenVerb::Prove { proof, is_good }));
+            }
             _ => return self.on_recent_token(cue).map(|verb| (self.recent_token(), verb)),
         };
         Some((self.sign(token), TokenVerb::Check(self.demands())))
@@ -85,8 +111,11 @@ impl History {
             Cue::Check => TokenVerb::Check(self.demands()),
             Cue::Explain => TokenVerb::Explain(self.demands()),
             Cue::IsRevoked => TokenVerb::IsRevoked,
-            Cue::Revoke => TokenVerb::Revoke { with_session: self.dice.one_in(3) },
-            Cue::RevokeWithSession => TokenVerb::Revoke { with_session: true },
+            Cue::Revoke => {
+                TokenVerb::Revoke(self.dice.weighted(&[(2, Along::Nothing), (1, Along::Session)]))
+            }
+            Cue::RevokeWithSession => TokenVerb::Revoke(Along::Session),
+            Cue::RevokeSoFar => TokenVerb::Revoke(Along::SessionSoFar),
             Cue::Logout => TokenVerb::Logout,
             Cue::Consume => {
                 let spending = Spending {
@@ -102,7 +131,8 @@ impl History {
 
     fn demands(&mut self) -> Vec<Demand> {
         let count = self.dice.pick(&[0, 0, 0, 0, 0, 1, 1, 2]);
-        (0..count).map(|_| self.dice.pick(&DEMANDS)).collect()
+        let bound = self.dice.mostly(Demand::Bound);
+        (0..count).map(|_| self.dice.pick(&DEMANDS)).chain(bound).collect()
     }
 
     fn on_subject(&mut self, cue: Cue, system: &dyn System) -> Option<SubjectVerb> {

@@ -28,6 +28,8 @@ pub struct History {
     subject: &'static str,
     session: String,
     previous_session: String,
+    /// The claim and the value of the last block.
+    blocked: (&'static str, &'static str),
     /// The recent ones, which the cache may hold.
     tokens: Vec<Rc<Token>>,
     steps: usize,
@@ -51,6 +53,7 @@ impl History {
             subject: SUBJECTS[0],
             session: "first".into(),
             previous_session: "first".into(),
+            blocked: ("tenant", "acme"),
             tokens: Vec::new(),
             steps: 0,
             latest_time: 0,

@@ -17,6 +17,11 @@ pub enum Cue {
     IsRevoked,
     Revoke,
     RevokeWithSession,
+    RevokeSoFar,
+    Prove,
+    Block,
+    Unblock,
+    Adopt,
     Consume,
     Logout,
     RevokeId,
@@ -64,6 +69,9 @@ pub const COMMANDS: &[(u32, Cue)] = &[
     (1, Explain),
     (1, IsRevoked),
     (3, Revoke),
+    (1, RevokeSoFar),
+    (4, Prove),
+    (1, Adopt),
     (10, Consume),
     (2, Logout),
     (1, RevokeId),
@@ -140,6 +148,12 @@ pub const SCENES: &[(u32, &[Cue])] = &[
     (30, &[Sign, Sign, Anything, TimeOut, Start, RevokeWithSession, Check]),
     (15, &[Sign, SetVersion, TimeOut, Start, RevokeWithSession, Check]),
     (15, &[Sign, SignOddly, Revoke, TimeOut, Start, RevokeWithSession, Check]),
+    // A block meets old tokens, new ones and a login, and is lifted or runs out.
+    (25, &[Sign, Block, Pause, Sign, Start, Anything, Pause, Sign, Unblock, Check]),
+    (10, &[Start, Sign, Block, RevokeAll, Block, TimeOut, Sign, Unblock, StartAlone]),
+    // One client's logout, and its repeat.
+    (20, &[Start, Sign, RevokeSoFar, Pause, Start, RevokeSoFar, Check]),
+    (30, &[Sign, Prove, Prove]),
     // A realm takes cutoffs on 16 claim names.
     (1, &[RevokeByNewClaim; 17]),
 ];

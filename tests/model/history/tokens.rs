@@ -8,7 +8,7 @@ use testkit::{json, merged};
 use super::History;
 use crate::model::step::Token;
 use crate::model::system::System;
-use crate::model::world::{KEY_FILES, TAG_OF_IDS};
+use crate::model::world::{HOLDER, KEY_FILES, TAG_OF_IDS};
 
 impl History {
     /// Some last as long as any token can: from a clock that is a minute ahead, and for `max-ttl`.
@@ -71,7 +71,7 @@ impl History {
                 {"realm_access": {"roles": "guest"}},
                 {"realm_access": {"roles": ["staff"]}, "realm_access.roles": ["guest"]},
             ]),
-            json!([{}, {}, {"cnf": {"jkt": "key"}}]),
+            json!([{}, {}, {"cnf": {"jkt": HOLDER.thumbprint()}}]),
         ];
         let choices = groups.iter().map(|group| self.dice.pick(group.as_array().unwrap()));
         choices.fold(json!({}), merged)

@@ -3,13 +3,13 @@
 use super::Outcome;
 use crate::model::history::DEMANDS;
 use crate::model::run::Seen;
-use crate::model::step::{Incident, SubjectVerb, TokenVerb, Verb};
-use crate::model::system::{System, is_error};
+use crate::model::step::{Demand, Incident, SubjectVerb, TokenVerb, Verb};
+use crate::model::system::{NO_EFFECT, System, is_error};
 use crate::model::watch::{Watch, Watched};
 
 pub fn the_memo_only_saves_work(seen: &Seen, watch: &Watch) -> Outcome {
     for (place, Watched { token, after, .. }) in watch.tokens.iter().enumerate() {
-        let checked = seen.system.ask(token, TokenVerb::Check(Vec::new()));
+        let checked = seen.system.ask(token, TokenVerb::Check(vec![Demand::Bound]));
         ensure!(checked == *after, "CHECK says {checked}, and EXPLAIN {after}: {token:?}");
         if place == seen.number % 4 {
             // The demands come round again, and there are more of them than a token remembers.
@@ -30,16 +30,20 @@ pub fn the_memo_only_saves_work(seen: &Seen, watch: &Watch) -> Outcome {
 
 pub fn reads_and_refusals_write_nothing(seen: &Seen, _: &Watch) -> Outcome {
     use SubjectVerb::{EndSession, GetVersion, History, IsBanned, Sessions, StartSession};
-    use TokenVerb::{Check, Consume, Explain, IsRevoked, Logout};
+    use TokenVerb::{Check, Consume, Explain, IsRevoked, Logout, Prove};
     let may_write = match seen.verb() {
         None => true,
         _ if is_error(&seen.answer) => false,
         Some(Verb::Token(_, Check(_) | Explain(_) | IsRevoked) | Verb::Health) => false,
         Some(Verb::Subject(_, GetVersion | IsBanned | Sessions | History(_))) => false,
         Some(Verb::Token(_, Consume(..))) => matches!(seen.status(), "valid" | "reused"),
-        Some(Verb::Token(_, Logout) | Verb::Subject(_, EndSession { owned: true, .. })) => {
-            seen.answer == "1"
-        }
+        Some(Verb::Token(_, Prove { .. })) => seen.status() == "valid",
+        Some(Verb::Token(_, Logout)) if seen.answer == NO_EFFECT => true,
+        Some(
+            Verb::Unblock { .. }
+            | Verb::Token(_, Logout)
+            | Verb::Subject(_, EndSession { owned: true, .. }),
+        ) => seen.answer == "1",
         Some(Verb::Subject(_, StartSession(session, login))) => {
             let may_be_over = login.lifetime.is_some() && seen.was_listed(session);
             seen.status() == "started" || (seen.status() == "revoked" && may_be_over)

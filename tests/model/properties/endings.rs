@@ -1,9 +1,11 @@
 //! An ending ends what its sender means, for good, and nothing else.
 
-use super::Outcome;
+use std::rc::Rc;
+
+use super::{Outcome, fresh_token};
 use crate::model::intent::Intent;
 use crate::model::run::Seen;
-use crate::model::step::{Incident, Step, SubjectVerb, TokenVerb, Verb};
+use crate::model::step::{Along, Incident, Step, SubjectVerb, Token, TokenVerb, Verb};
 use crate::model::system::{System, is_ended, is_error, is_valid};
 use crate::model::watch::{Watch, Watched};
 
@@ -36,13 +38,14 @@ pub fn an_ending_does_no_less_than_it_would_alone(seen: &Seen, watch: &Watch) ->
         Verb::RevokeAll { before, .. } => {
             seen.system.world().is_orderly || before.is_none_or(|at| at >= seen.sent_at / 1000)
         }
+        Verb::Block { .. } => true,
         Verb::Subject(_, verb) => matches!(
             verb,
             RevokeId { .. } | EndSession { .. } | Bump | Ban(_) | EndOthers(_) | Forget
         ),
         // A dead token is meant to end less, and a logout token that is replayed nothing.
-        Verb::Token(token, TokenVerb::Revoke { with_session }) => {
-            !with_session || watch.find(token).is_some_and(|sent| is_valid(&sent.before))
+        Verb::Token(token, TokenVerb::Revoke(along)) => {
+            *along == Along::Nothing || watch.find(token).is_some_and(|sent| is_valid(&sent.before))
         }
         Verb::Token(_, TokenVerb::Logout) => seen.answer == "1",
         _ => false,
@@ -64,9 +67,26 @@ pub fn an_ending_does_no_less_than_it_would_alone(seen: &Seen, watch: &Watch) ->
     Ok(())
 }
 
+pub fn a_block_refuses_later_tokens_until_it_is_lifted(seen: &Seen, _: &Watch) -> Outcome {
+    let (claim, is_in_force) = match seen.verb().filter(|_| !is_error(&seen.answer)) {
+        Some(Verb::Block { claim, .. }) => (claim, true),
+        Some(Verb::Unblock { claim, .. }) => (claim, false),
+        _ => return Ok(()),
+    };
+    let later = Token {
+        claims: testkit::json!({claim.0: claim.1}),
+        iat: Some(seen.system.now() / 1000 + 30),
+        ..Rc::unwrap_or_clone(fresh_token(seen, "later"))
+    };
+    let verdict = seen.system.verdict(&later.signed(seen.system.world()));
+    ensure!(!is_in_force || !is_valid(&verdict), "a later token passes the block");
+    ensure!(is_in_force || verdict != "revoked blocked", "a lifted block refuses a later token");
+    Ok(())
+}
+
 /// Only under `unique-sessions no` can a later login have the token's session id.
 pub fn a_dead_token_ends_no_later_login(seen: &Seen, watch: &Watch) -> Outcome {
-    let Some(Verb::Token(token, TokenVerb::Revoke { .. } | TokenVerb::Consume(..))) = seen.verb()
+    let Some(Verb::Token(token, TokenVerb::Revoke(_) | TokenVerb::Consume(..))) = seen.verb()
     else {
         return Ok(());
     };

@@ -12,6 +12,7 @@ macro_rules! ensure {
 
 mod bookkeeping;
 mod endings;
+mod proofs;
 mod sessions;
 
 pub use bookkeeping::the_entry_count_is_right;
@@ -29,6 +30,8 @@ pub const ALWAYS: &[Property] = &[
     bookkeeping::reads_and_refusals_write_nothing,
     bookkeeping::whatever_ends_a_token_is_published,
     endings::an_ending_does_no_less_than_it_would_alone,
+    endings::a_block_refuses_later_tokens_until_it_is_lifted,
+    proofs::a_proof_lets_in_a_good_token_once,
     sessions::a_started_session_is_listed_and_its_token_is_valid,
     sessions::dead_sessions_refuse_no_login,
     sessions::a_listed_session_has_valid_tokens,

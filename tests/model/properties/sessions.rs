@@ -6,7 +6,7 @@ use testkit::json;
 
 use super::Outcome;
 use crate::model::run::Seen;
-use crate::model::step::{SubjectVerb, Token, TokenVerb, Verb};
+use crate::model::step::{Along, SubjectVerb, Token, TokenVerb, Verb};
 use crate::model::system::{Session, first_word, is_ended, is_valid};
 use crate::model::watch::Watch;
 use crate::model::world::KEY_FILES;
@@ -52,6 +52,8 @@ pub fn a_started_session_is_listed_and_its_token_is_valid(seen: &Seen, _: &Watch
     let verdict = seen.system.ask(&token, TokenVerb::Check(Vec::new()));
     // A bump can be dated ahead by all that clocks may differ, and a step back comes on top of that.
     let is_excused = seen.is_clock_behind && first_word(&verdict) == "stale-version";
+    // A login does not say which claims its tokens will have.
+    let is_excused = is_excused || verdict == "revoked blocked";
     ensure!(
         is_excused || is_valid_but_for_its_key(&verdict),
         "after started, a new token is {verdict}"
@@ -77,7 +79,8 @@ pub fn dead_sessions_refuse_no_login(seen: &Seen, _: &Watch) -> Outcome {
     let has_live_token = |session: &&Session| {
         let newest =
             Token { iat: Some(session.active), ..(*fresh_token(seen, &session.id)).clone() };
-        !is_ended(&seen.system.verdict(&newest.signed(seen.system.world())))
+        let verdict = seen.system.verdict(&newest.signed(seen.system.world()));
+        !is_ended(&verdict) || verdict == "revoked blocked"
     };
     let live = seen.sessions_after.iter().filter(has_live_token).count();
     ensure!(login.max.is_some_and(|max| live >= max), "{live} live sessions refuse the login");
@@ -102,7 +105,9 @@ pub fn a_listed_session_has_valid_tokens(seen: &Seen, _: &Watch) -> Outcome {
 
 /// After a longer wait even the memory of its end may be gone, as its tokens are.
 pub fn a_session_that_leaves_the_list_has_ended(seen: &Seen, _: &Watch) -> Outcome {
-    if seen.system.now() - seen.sent_at > 120_000 {
+    let spares_new_tokens =
+        matches!(seen.verb(), Some(Verb::Token(_, TokenVerb::Revoke(Along::SessionSoFar))));
+    if spares_new_tokens || seen.system.now() - seen.sent_at > 120_000 {
         return Ok(());
     }
     for session in seen.sessions_before.iter().filter(|session| !seen.is_listed(&session.id)) {

@@ -3,9 +3,9 @@
 use std::fmt::Display;
 
 use redis::Value;
-use testkit::{pairs, shown};
+use testkit::{PROVEN_URL, pairs, shown};
 
-use crate::model::step::{Command, Demand, SubjectVerb, TokenVerb, Verb};
+use crate::model::step::{Along, Command, Demand, SubjectVerb, TokenVerb, Verb};
 use crate::model::system::first_word;
 
 pub fn option(keyword: &str, value: Option<impl Display>) -> String {
@@ -24,8 +24,15 @@ pub fn line(command: &Command) -> String {
         Verb::RevokeAll { target, claim, before } => {
             let claim =
                 option("CLAIM", claim.as_ref().map(|(name, value)| format!("{name} {value}")));
-            format!("REVOKEALL {target}{claim}{}{note}", option("BEFORE", *before))
+            format!("REVOKEALL {target}{claim}{} FORCE{note}", option("BEFORE", *before))
         }
+        Verb::Block { target, claim: (name, value), seconds } => {
+            format!("BLOCK {target} CLAIM {name} {value}{} FORCE{note}", option("EX", *seconds))
+        }
+        Verb::Unblock { target, claim: (name, value) } => {
+            format!("UNBLOCK {target} CLAIM {name} {value}{note}")
+        }
+        Verb::Adopt { target } => format!("ADOPT {target}{note}"),
         Verb::Health => "HEALTH".into(),
     };
     format!("JWT.{line}{}", option("REALM", command.realm))
@@ -36,8 +43,12 @@ fn on_token(token: &str, verb: &TokenVerb, note: &str) -> String {
         TokenVerb::Check(asked) => format!("CHECK {token}{} WITHCAUSE", demands(asked)),
         TokenVerb::Explain(asked) => format!("EXPLAIN {token}{}", demands(asked)),
         TokenVerb::IsRevoked => format!("ISREVOKED {token}"),
-        TokenVerb::Revoke { with_session } => {
-            format!("REVOKE {token}{}{note}", flag("SESSION", *with_session))
+        TokenVerb::Prove { proof, .. } => {
+            format!("PROVE {token} {proof} GET {PROVEN_URL} WITHCAUSE")
+        }
+        TokenVerb::Revoke(along) => {
+            let session = flag("SESSION", *along != Along::Nothing);
+            format!("REVOKE {token}{session}{}{note}", flag("SOFAR", *along == Along::SessionSoFar))
         }
         TokenVerb::Consume(asked, how) => {
             let options = option("ATTEMPT", how.attempt) + &demands(asked) + " WITHCAUSE";
@@ -49,6 +60,7 @@ fn on_token(token: &str, verb: &TokenVerb, note: &str) -> String {
 
 fn demands(demands: &[Demand]) -> String {
     let words = |demand: &Demand| match demand {
+        Demand::Bound => " BOUND".into(),
         Demand::Claim(name, value) => format!(" CLAIM {name} {value}"),
         Demand::NoClaim(name) => format!(" NOCLAIM {name}"),
         Demand::Scope(scope) => format!(" SCOPE {scope}"),

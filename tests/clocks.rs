@@ -1,0 +1,44 @@
+//! An ending by time covers an issuer whose clock is ahead, and costs one in step nothing.
+
+use testkit::*;
+
+use crate::logout::logout_token;
+
+#[test]
+fn each_ending_by_time_adds_the_lead_that_tokens_have_shown() {
+    for (ending, session) in [
+        ("BUMPVER alice".into(), Some("phone")),
+        ("FORGET alice".into(), Some("phone")),
+        ("REVOKEALL *".into(), Some("phone")),
+        ("REVOKEALL * REALM *".into(), Some("phone")),
+        ("REVOKEALL * CLAIM sub alice".into(), Some("phone")),
+        ("ENDOTHERS alice laptop".into(), Some("phone")),
+        ("ENDSESSION alice phone".into(), Some("phone")),
+        (format!("REVOKE {} SESSION SOFAR", token!("sid": "phone")), Some("phone")),
+        (format!("LOGOUT {}", logout_token(json!({}))), None),
+    ] {
+        for has_seen_lead in [true, false] {
+            let setup = Setup::hs256().line("jwt.logout-audience client\njwt.unique-sessions no");
+            let (server, start) = (setup.start(), now());
+            let ahead = |lead| token!("iat": start + lead, "sid": session);
+            assert_eq!(server.status(&ahead(3600)), "not-yet-valid");
+            assert_eq!(server.status(&ahead(if has_seen_lead { 30 } else { 0 })), "valid");
+            server.number(&format!("JWT.{ending}"));
+            assert_eq!(server.status(&ahead(30)) == "valid", !has_seen_lead, "{ending}");
+            assert_eq!(server.status(&ahead(55)), "valid", "{ending}");
+        }
+    }
+}
+
+#[test]
+fn a_lead_neither_moves_the_reply_nor_refuses_a_started_session() {
+    let server = Setup::hs256().start();
+    assert_eq!(server.status(&token!("iat": now() + 30)), "valid");
+    let before = now();
+    assert_eq!(server.number(&format!("JWT.REVOKEALL * BEFORE {before}")), before);
+    assert_eq!(server.ask("JWT.BUMPVER alice"), "1");
+    assert_eq!(server.word("JWT.STARTSESSION alice phone"), "started");
+    for lead in [0, 30] {
+        assert_eq!(server.status(&token!("iat": now() + lead, "sid": "phone", "tv": 1)), "valid");
+    }
+}
