@@ -19,6 +19,8 @@ pub struct Demands {
     pub any_of: Vec<(String, Vec<String>)>,
     pub typ: Option<String>,
     pub absent_claims: Vec<String>,
+    /// Whether somebody checks the proof for a token with `cnf`.
+    pub is_bound: bool,
 }
 
 impl Demands {
@@ -42,6 +44,7 @@ impl Demands {
         ensure!(demands.len() <= MAX_DEMANDS, "there are more than {MAX_DEMANDS} demands");
 
         let mut options = demands.concat();
+        options.extend(self.is_bound.then(|| "BOUND".into()));
         if realm != DEFAULT_REALM {
             options.extend(["REALM".into(), realm.into()]);
         }

@@ -76,7 +76,7 @@ impl TokenCommand<'_> {
 }
 
 /// Guesses the slot from the usual claims, unverified. A wrong guess only costs a second try.
-fn likely_slot(token: &str) -> u16 {
+pub fn likely_slot(token: &str) -> u16 {
     #[derive(Deserialize)]
     struct Routing {
         sub: Option<Value>,

@@ -39,6 +39,7 @@ pub(super) fn write(module: &Jwt, info: &mut Info) {
     let fingerprints = configuration.fingerprints(engine);
     info.field("keys_fingerprint", &fingerprints.keys);
     info.field("settings_fingerprint", &fingerprints.settings);
+    info.field("setting_digests", &fingerprints.by_setting);
     info.field("last_reload_error", &error(configuration.reload_error.borrow().as_deref()));
     info.field("fetching", &configuration.key_urls.borrow().fetching().to_string());
     for url in configuration.key_urls.borrow().health() {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Context;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::moment;
 use super::output::{Output, Row, word};
@@ -11,12 +11,15 @@ use super::ownership::Ownership;
 use super::subjects::{Ban, Record, Scan};
 use crate::redis::{Failure, Node, Redis, module_info};
 
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
-struct Banned {
-    realm: String,
-    subject: String,
+/// A line of `bans --json`, which `import --file` reads back. An audit record must not pass for one.
+#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Banned {
+    pub realm: String,
+    pub subject: String,
     /// Unix milliseconds. `None` for good.
-    until: Option<i64>,
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub until: Option<i64>,
 }
 
 impl Banned {

@@ -3,14 +3,13 @@
 use std::io::{self, IsTerminal, Read};
 
 use anyhow::ensure;
-use redis::{FromRedisValue, from_redis_value_ref};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::output::{Output, Row};
 use super::{moment, name_and_value};
 use crate::demands::{DEFAULT_REALM, Demands};
-use crate::redis::{Fields, Lane, Redis, text};
+use crate::redis::{Fields, Lane, Redis, field, text};
 use crate::token::TokenCommand;
 
 /// This leaves room for the module's longest token in UTF-16, and for some white space.
@@ -30,12 +29,15 @@ pub struct Options {
     /// Demand that a claim has or contains one of these values
     #[arg(long, value_name = "NAME=VALUE,...", value_parser = name_and_value)]
     any_of: Vec<(String, String)>,
-    /// Demand that the token lacks this claim, as a policy of `serve` does for cnf
+    /// Demand that the token lacks this claim
     #[arg(long, value_name = "NAME")]
     no_claim: Vec<String>,
     /// Demand this `typ` in the header
     #[arg(long, value_name = "TYPE")]
     typ: Option<String>,
+    /// Accept a token with cnf, as if its proof were checked
+    #[arg(long)]
+    bound: bool,
     /// A token given as an argument is taken here, so that the refusal does not repeat it.
     #[arg(hide = true)]
     token: Vec<String>,
@@ -51,6 +53,7 @@ impl Options {
             any_of: any_of.collect(),
             typ: self.typ.clone(),
             absent_claims: self.no_claim.clone(),
+            is_bound: self.bound,
         }
     }
 }
@@ -58,10 +61,10 @@ impl Options {
 /// The reply of `JWT.EXPLAIN`.
 #[derive(Serialize)]
 #[serde(rename_all = "kebab-case")]
-struct Explanation {
+pub struct Explanation {
     status: String,
     detail: String,
-    realm: Option<String>,
+    pub realm: Option<String>,
     signature: String,
     key: Option<String>,
     header: Option<Value>,
@@ -69,9 +72,11 @@ struct Explanation {
     #[serde(serialize_with = "as_object")]
     rules: Vec<(String, String)>,
     #[serde(serialize_with = "as_object")]
-    key_names: Vec<(String, String)>,
+    pub key_names: Vec<(String, String)>,
     honoured_until: Option<i64>,
     cause: Option<String>,
+    kid: Option<String>,
+    thumbprint: Option<String>,
 }
 
 fn as_object<S: Serializer>(pairs: &[(String, String)], to: S) -> Result<S::Ok, S::Error> {
@@ -80,9 +85,6 @@ fn as_object<S: Serializer>(pairs: &[(String, String)], to: S) -> Result<S::Ok, 
 
 impl Explanation {
     fn read(fields: &Fields) -> Self {
-        fn field<T: FromRedisValue>(fields: &Fields, name: &str) -> Option<T> {
-            from_redis_value_ref(fields.get(name)?).ok()?
-        }
         let json = |name| {
             let text: String = field(fields, name)?;
             Some(serde_json::from_str(&text).unwrap_or(Value::String(text)))
@@ -99,7 +101,17 @@ impl Explanation {
             key_names: field(fields, "key-names").unwrap_or_default(),
             honoured_until: field(fields, "honoured-until"),
             cause: field(fields, "cause"),
+            kid: field(fields, "kid"),
+            thumbprint: field(fields, "thumbprint"),
         }
+    }
+
+    /// Whether the token's claims are its issuer's, whatever has become of it since.
+    pub fn check_trusted(&self) -> anyhow::Result<()> {
+        let passes = |rule| self.rules.iter().any(|(name, result)| name == rule && result == "ok");
+        let Self { status, detail, .. } = self;
+        ensure!(passes("issuer") && passes("audience"), "the token is {status}: {detail}");
+        Ok(())
     }
 }
 
@@ -110,6 +122,7 @@ impl Row for Explanation {
             ("realm", self.realm.clone()),
             ("signature", Some(self.signature.clone())),
             ("key", self.key.clone()),
+            ("thumbprint", self.thumbprint.clone()),
             ("honoured until", self.honoured_until.map(moment::shown)),
         ];
         let facts = facts.into_iter().filter_map(|(name, value)| Some((name.into(), value?)));
@@ -144,17 +157,19 @@ pub async fn run(redis: &Redis, out: &mut Output, options: Options) -> anyhow::R
         options.token.is_empty(),
         "the token goes on standard input, where no other user sees it: redis-jwt explain < FILE"
     );
-    let options = options.demands().options(&options.realm)?;
-    let token = read_token(out)?;
-    let command =
-        TokenCommand { name: "JWT.EXPLAIN", lane: Lane::Other, token: &token, options: &options };
-    let explanation = Explanation::read(&command.send(redis).await?);
+    let words = options.demands().options(&options.realm)?;
+    let explanation = ask(redis, &read_token(out)?, &words).await?;
     out.row(&explanation)?;
     ensure!(explanation.status != "error", "the module cannot decide: see `redis-jwt status`");
     Ok(())
 }
 
-fn read_token(out: &Output) -> anyhow::Result<String> {
+pub async fn ask(redis: &Redis, token: &str, options: &[String]) -> anyhow::Result<Explanation> {
+    let command = TokenCommand { name: "JWT.EXPLAIN", lane: Lane::Other, token, options };
+    Ok(Explanation::read(&command.send(redis).await?))
+}
+
+pub fn read_token(out: &Output) -> anyhow::Result<String> {
     if io::stdin().is_terminal() {
         out.note("paste the token, and then press Enter and Ctrl-D");
     }

@@ -1,7 +1,11 @@
 //! The operator's commands. Each goes to every node that it concerns, and fails if one of them does.
 
+mod adopt;
 mod audit;
 mod bans;
+mod blocks;
+mod ending;
+mod every_slot;
 mod explain;
 mod import;
 mod moment;
@@ -12,11 +16,13 @@ mod revoke_all;
 mod status;
 mod subjects;
 mod sweep;
+mod user;
+mod writes;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use output::Output;
 
 use crate::redis::{self, Redis};
@@ -46,6 +52,28 @@ pub enum Command {
     /// This cannot be undone: the users log in again. It is safe to repeat, and waits for slots that
     /// are moving. Example: redis-jwt revoke-all --claim tenant=acme --reason offboarded
     RevokeAll(Formatted<revoke_all::Options>),
+    /// Refuse a user's old and new tokens
+    ///
+    /// Example: redis-jwt ban --token --reason offboarded < token.txt
+    Ban(Formatted<user::Ban>),
+    /// Lift a ban. Tokens from before it stay dead.
+    Unban(Formatted<user::Write>),
+    /// End all of a user's tokens, or one session's. She can log in again.
+    SignOut(Formatted<user::SignOut>),
+    /// List a user's started sessions
+    Sessions(Formatted<user::Who>),
+    /// Refuse the old and new tokens of a tenant, a client or a signing key
+    ///
+    /// It is safe to repeat. Example: redis-jwt block --claim tenant=acme --reason unpaid
+    Block(Formatted<blocks::Options>),
+    /// Lift a block. Tokens from before it stay dead.
+    Unblock(Formatted<blocks::Target>),
+    /// List the blocks in force, in all realms
+    Blocks(Format),
+    /// Accept a loss, so that the tokens from before it count again
+    ///
+    /// A token whose revocation was lost is then valid again. `redis-jwt status` tells of a loss.
+    Adopt(Formatted<adopt::Options>),
     /// List who revoked what, oldest first
     ///
     /// Records are kept while the module's setting audit-retention is above 0.
@@ -53,10 +81,11 @@ pub enum Command {
     Audit(Formatted<audit::Options>),
     /// List the subjects that are banned now, in all realms
     Bans(Format),
-    /// Copy the versions and bans of another server, for a move to a cluster
+    /// Take in a saved list of bans and blocks, a hand-written blacklist, or another server's bans
     ///
-    /// Revoked tokens and ended sessions cannot be copied, so follow it with `redis-jwt revoke-all`.
-    /// It is safe to repeat. Example: redis-jwt import --from redis://old --redis redis://cluster
+    /// It is safe to repeat. What cannot be taken is named, and the rest goes in. With --from alone it
+    /// copies versions and bans for a move to a cluster: follow that with `redis-jwt revoke-all`.
+    /// Example: redis-jwt import --blacklist 'blacklist:*'
     Import(Formatted<import::Options>),
 }
 
@@ -81,6 +110,14 @@ impl Command {
             Self::Status(format)
             | Self::Reload(format)
             | Self::Bans(format)
+            | Self::Blocks(format)
+            | Self::Ban(Formatted { format, .. })
+            | Self::Unban(Formatted { format, .. })
+            | Self::SignOut(Formatted { format, .. })
+            | Self::Sessions(Formatted { format, .. })
+            | Self::Block(Formatted { format, .. })
+            | Self::Unblock(Formatted { format, .. })
+            | Self::Adopt(Formatted { format, .. })
             | Self::Explain(Formatted { format, .. })
             | Self::RevokeAll(Formatted { format, .. })
             | Self::Audit(Formatted { format, .. })
@@ -101,10 +138,15 @@ pub async fn run(access: &redis::Options, command: Command) -> anyhow::Result<Ex
         Command::RevokeAll(given) => revoke_all::run(redis, out, given.options).await?,
         Command::Audit(given) => audit::run(redis, out, given.options).await?,
         Command::Bans(_) => bans::run(redis, out).await?,
-        Command::Import(given) => {
-            let source = Redis::open(&access.with_url(&given.options.from), REDIS_PATIENCE);
-            import::run(&source.context("--from")?, redis, out).await?;
-        }
+        Command::Ban(given) => user::ban(redis, out, given.options).await?,
+        Command::Unban(given) => user::unban(redis, out, given.options).await?,
+        Command::SignOut(given) => user::sign_out(redis, out, given.options).await?,
+        Command::Sessions(given) => user::sessions(redis, out, given.options).await?,
+        Command::Block(given) => blocks::block(redis, out, given.options).await?,
+        Command::Unblock(given) => blocks::unblock(redis, out, given.options).await?,
+        Command::Blocks(_) => blocks::list(redis, out).await?,
+        Command::Adopt(given) => adopt::run(redis, out, given.options).await?,
+        Command::Import(given) => import::run(access, redis, out, given.options).await?,
     }
     Ok(out.exit_code())
 }

@@ -25,6 +25,14 @@ fn parse_at(text: &str, now: Timestamp) -> Option<Timestamp> {
     now.checked_add(if text.starts_with('+') { length } else { -length }).ok()
 }
 
+/// A length of time. A number alone could be in any unit.
+pub fn seconds_in(text: &str) -> Result<i64, &'static str> {
+    let span = text.trim().parse::<Span>().ok().filter(|_| !text.contains(':'));
+    let length = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
+    let seconds = length.map(|length| length.as_secs()).filter(|&seconds| seconds > 0);
+    seconds.ok_or("expected a length of time such as 90s, 30m, 2h or 7d")
+}
+
 /// In UTC, to the second.
 pub fn shown(unix_seconds: i64) -> String {
     Timestamp::from_second(unix_seconds)

@@ -30,7 +30,7 @@ impl Output {
     pub fn row(&self, row: &impl Row) -> io::Result<()> {
         let mut stdout = io::stdout().lock();
         if self.is_json {
-            return writeln!(stdout, "{}", serde_json::to_string(row)?);
+            return writeln!(stdout, "{}", printable_json(&serde_json::to_string(row)?));
         }
         row.lines().iter().try_for_each(|line| writeln!(stdout, "{}", printable(line.trim_end())))
     }
@@ -89,6 +89,20 @@ fn printable(line: &str) -> String {
         match letter {
             '"' | '\'' | '\\' => printable.push(letter),
             _ => printable.extend(letter.escape_debug()),
+        }
+    }
+    printable
+}
+
+/// The same for JSON, which may leave such letters as they are.
+fn printable_json(json: &str) -> String {
+    let mut printable = String::with_capacity(json.len());
+    for letter in json.chars() {
+        if (letter.is_ascii() && !letter.is_control()) || letter.escape_debug().len() == 1 {
+            printable.push(letter);
+        } else {
+            let escaped = |unit: &u16| format!("\\u{unit:04x}");
+            printable.extend(letter.encode_utf16(&mut [0; 2]).iter().map(escaped));
         }
     }
     printable

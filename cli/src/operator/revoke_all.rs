@@ -1,15 +1,13 @@
-//! `redis-jwt revoke-all`. A check in a cluster reads one slot only, so every slot gets the cutoff.
+//! `redis-jwt revoke-all`.
 
-use std::io::{self, Write};
-
-use anyhow::ensure;
 use jiff::Timestamp;
 use redis::{Cmd, cmd};
 use serde::Serialize;
 
+use super::ending::{Note, realms_in_words, warn_of_lists};
 use super::output::{Output, Row, word};
-use super::{moment, name_and_value, sweep};
-use crate::redis::{Failure, Lane, Layout, Redis, SLOTS, tag_of};
+use super::{every_slot, moment, name_and_value};
+use crate::redis::Redis;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -23,26 +21,22 @@ pub struct Options {
     /// End only this realm's tokens. The default is all realms.
     #[arg(long, value_name = "NAME", default_value = "*", hide_default_value = true)]
     realm: String,
-    /// Who wants it, for the event and the audit trail
-    #[arg(long, value_name = "TEXT")]
-    by: Option<String>,
-    /// Why, likewise
-    #[arg(long, value_name = "TEXT")]
-    reason: Option<String>,
-    /// Do not ask first
-    #[arg(long, short)]
-    yes: bool,
+    /// Accept a claim that no recent token has
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    note: Note,
 }
 
 impl Options {
-    fn command(&self, target: &str, before: Option<i64>) -> Cmd {
-        let mut command = cmd("JWT.REVOKEALL");
-        command.arg(target).arg("REALM").arg(&self.realm);
-        command.arg(self.claim.as_ref().map(|(name, value)| ("CLAIM", name, value)));
-        command.arg(before.map(|before| ("BEFORE", before)));
-        command.arg(self.by.as_ref().map(|by| ("BY", by)));
-        command.arg(self.reason.as_ref().map(|reason| ("REASON", reason)));
-        command
+    /// The first slot tells the time by a server's clock: if this machine's were behind, the newest
+    /// tokens would survive.
+    fn command(&self, route: &str, first_cutoff: Option<i64>) -> Cmd {
+        let claim = self.claim.as_ref().map(|(name, value)| ("CLAIM", name, value));
+        let before = self.before.map(Timestamp::as_second).or(first_cutoff);
+        let force = (self.force || first_cutoff.is_some()).then_some("FORCE");
+        let more = (claim, before.map(|before| ("BEFORE", before)), force, &self.note);
+        cmd("JWT.REVOKEALL").arg((route, "REALM", &self.realm, more)).take()
     }
 
     fn reach(&self, db: i64, cutoff: Option<i64>) -> Reach<'_> {
@@ -65,10 +59,7 @@ struct Reach<'a> {
 
 impl Reach<'_> {
     fn in_words(&self) -> String {
-        let realm = match self.realm {
-            "*" => "all realms".into(),
-            name => format!("the realm {}", word(name)),
-        };
+        let realm = realms_in_words(self.realm);
         let claim = self.claim.zip(self.value);
         let claim = claim.map(|(name, value)| format!(" with {}={}", word(name), word(value)));
         let cutoff = self.cutoff.map_or("now".into(), moment::shown);
@@ -87,54 +78,10 @@ impl Row for Reach<'_> {
 }
 
 pub async fn run(redis: &Redis, out: &mut Output, options: Options) -> anyhow::Result<()> {
-    let layout = redis.layout(redis.deadline()).await?;
-    let before = options.before.map(Timestamp::as_second);
-    if let Some((name, value)) = &options.claim
-        && (value.contains(',') || ["scope", "scp"].contains(&name.as_str()))
-    {
-        out.note("the value is matched whole: neither it nor a claim is split at commas or spaces");
-    }
-    if !options.yes {
-        confirm(&layout, &options.reach(redis.database, before))?;
-    }
-    let cutoffs: Vec<Option<i64>> = if layout.is_cluster() {
-        let first = first_cutoff(redis, &layout, &options, before).await?;
-        let job = |slot| (slot, options.command(tag_of(slot), before.or(Some(first))));
-        sweep::send(redis, out, "slots", &(0..SLOTS).map(job).collect::<Vec<_>>()).await
-    } else {
-        sweep::send(redis, out, "servers", &[(0, options.command("*", before))]).await
-    };
-    ensure!(!out.has_failed(), "some tokens may still be valid: mend that, and run this again");
-    Ok(out.row(&options.reach(redis.database, cutoffs.into_iter().flatten().min()))?)
-}
-
-fn confirm(layout: &Layout, reach: &Reach) -> anyhow::Result<()> {
-    let nodes: Vec<_> = layout.primaries().iter().map(ToString::to_string).collect();
-    let (reach, nodes) = (reach.in_words(), nodes.join(", "));
-    write!(io::stderr(), "This ends {reach}, on {nodes}.\nIt cannot be undone. Go on? [y/N] ")?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    let is_yes = ["y", "yes"].iter().any(|yes| answer.trim().eq_ignore_ascii_case(yes));
-    ensure!(is_yes, "nothing was revoked: answer yes, or add --yes");
-    Ok(())
-}
-
-/// One slot goes first. It refuses a wrong command once, and tells the time by a server's clock:
-/// if this machine's were behind, the newest tokens would survive.
-async fn first_cutoff(
-    redis: &Redis,
-    layout: &Layout,
-    options: &Options,
-    before: Option<i64>,
-) -> Result<i64, Failure> {
-    let mut outage = None;
-    // One shard's outage must not keep the cutoff from the others.
-    for slot in layout.outer_slots() {
-        let command = options.command(tag_of(slot), before);
-        match redis.call(Lane::Other, slot, &command, redis.deadline()).await {
-            Err(failure) if failure.may_pass() => outage = Some(failure),
-            reply => return reply,
-        }
-    }
-    Err(outage.expect("there is a slot"))
+    warn_of_lists(out, options.claim.as_ref());
+    let reach = options.reach(redis.database, options.before.map(Timestamp::as_second));
+    options.note.confirm(redis, out, &format!("ends {}", reach.in_words())).await?;
+    let command = |route: &str, first| options.command(route, first);
+    let cutoffs = every_slot::send(redis, out, command).await?;
+    Ok(out.row(&options.reach(redis.database, cutoffs.into_iter().min()))?)
 }

@@ -3,9 +3,7 @@
 use futures_util::future::try_join_all;
 use redis::{Cmd, FromRedisValue, cmd};
 
-use crate::redis::{Failure, Lane, Node, Redis};
-
-const KEYS_AT_ONCE: usize = 1000;
+use crate::redis::{Failure, Keys, Lane, Node, Redis};
 
 /// The `banned-until` of a ban without an end.
 const FOR_GOOD: i64 = -1;
@@ -30,24 +28,18 @@ pub struct Scan<'a> {
     redis: &'a Redis,
     node: &'a Node,
     is_cluster: bool,
-    /// `None` at the end.
-    cursor: Option<u64>,
+    keys: Keys<'a>,
 }
 
 impl<'a> Scan<'a> {
     pub async fn start(redis: &'a Redis, node: &'a Node) -> Result<Self, Failure> {
         let is_cluster = redis.layout(redis.deadline()).await?.is_cluster();
-        Ok(Self { redis, node, is_cluster, cursor: Some(0) })
+        Ok(Self { redis, node, is_cluster, keys: Keys::matching(redis, node, "jwt-subject[:/]*") })
     }
 
     /// The next few, which may be none, or repeat earlier ones. `None` once all have come.
     pub async fn next(&mut self) -> Result<Option<Vec<Record>>, Failure> {
-        let Some(cursor) = self.cursor else { return Ok(None) };
-        let pattern = ("MATCH", "jwt-subject[:/]*", "COUNT", KEYS_AT_ONCE);
-        let (cursor, names): (u64, Vec<Vec<u8>>) =
-            self.call(cmd("SCAN").arg(cursor).arg(pattern)).await?;
-        self.cursor = Some(cursor).filter(|&cursor| cursor != 0);
-
+        let Some(names) = self.keys.next().await? else { return Ok(None) };
         let (seconds, micros): (i64, i64) = self.call(&cmd("TIME")).await?;
         let now = seconds * 1000 + micros / 1000;
         // The module writes no name that is not text.
@@ -83,7 +75,7 @@ impl<'a> Scan<'a> {
 }
 
 /// From `jwt-subject[/<realm>]:[{<tag>}]<subject>`. In a cluster, no check reads a name without tag.
-fn parse_name(name: &str, is_cluster: bool) -> Option<(&str, &str)> {
+pub fn parse_name(name: &str, is_cluster: bool) -> Option<(&str, &str)> {
     let (stem, id) = name.split_once(':')?;
     let realm = stem.split_once('/').map_or("default", |(_, realm)| realm);
     let subject = if is_cluster { id.strip_prefix('{')?.split_once('}')?.1 } else { id };

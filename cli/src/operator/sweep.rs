@@ -30,10 +30,11 @@ pub async fn send<T: FromRedisValue>(
     jobs: &[Job],
 ) -> Vec<Option<T>> {
     let replies = send_in_rounds(redis, out, what, jobs).await;
-    report(out, what, replies)
+    report(out, what, jobs.len(), replies)
 }
 
-async fn send_in_rounds<T: FromRedisValue>(
+/// The same, for a caller that reports failures itself.
+pub async fn send_in_rounds<T: FromRedisValue>(
     redis: &Redis,
     out: &mut Output,
     what: &str,
@@ -92,7 +93,12 @@ async fn attempt<T: FromRedisValue>(
 }
 
 /// Names each failed node once for each kind of failure.
-fn report<T>(out: &mut Output, what: &str, replies: Vec<Result<T, Failure>>) -> Vec<Option<T>> {
+pub fn report<T>(
+    out: &mut Output,
+    what: &str,
+    total: usize,
+    replies: Vec<Result<T, Failure>>,
+) -> Vec<Option<T>> {
     let mut failures = BTreeMap::new();
     let mut count = |mut failure: Failure| {
         if failure.has_code("ASK") || failure.has_code("TRYAGAIN") {
@@ -101,7 +107,6 @@ fn report<T>(out: &mut Output, what: &str, replies: Vec<Result<T, Failure>>) -> 
         let kind = (failure.node.clone(), failure.code.clone());
         failures.entry(kind).or_insert((failure, 0)).1 += 1;
     };
-    let total = replies.len();
     let replies = replies.into_iter().map(|reply| reply.map_err(&mut count).ok()).collect();
     for (failure, count) in failures.into_values() {
         match total {

@@ -5,6 +5,7 @@
 
 mod discovery;
 mod failure;
+mod keys;
 mod layout;
 mod node;
 mod options;
@@ -16,8 +17,9 @@ use std::time::Duration;
 
 use discovery::{Directory, Discovery, Found};
 pub use failure::Failure;
+pub use keys::Keys;
 pub use layout::{Layout, Member};
-pub use node::{Fields, Lane, Node, text};
+pub use node::{Fields, Lane, Node, field, text};
 pub use options::Options;
 use redis::{Cmd, FromRedisValue, cmd};
 pub use slots::{SLOTS, slot_of, tag_of};
@@ -148,6 +150,13 @@ fn new_owner(failure: &Failure) -> Option<(&str, u16)> {
     let (_, address) = failure.message.split_once(' ').filter(|_| failure.has_code("MOVED"))?;
     let (host, port) = address.rsplit_once(':')?;
     Some((host, port.parse().ok()?))
+}
+
+/// Unix milliseconds, by the clock that the module goes by.
+pub async fn server_millis(redis: &Redis) -> Result<i64, Failure> {
+    let (seconds, micros): (i64, i64) =
+        redis.call(Lane::Other, 0, &cmd("TIME"), redis.deadline()).await?;
+    Ok(seconds * 1000 + micros / 1000)
 }
 
 pub type Info = BTreeMap<String, String>;

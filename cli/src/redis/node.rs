@@ -162,5 +162,10 @@ pub(super) fn hello() -> Cmd {
 
 /// Empty if the field is absent.
 pub fn text(fields: &Fields, name: &str) -> String {
-    fields.get(name).and_then(|value| String::from_redis_value_ref(value).ok()).unwrap_or_default()
+    field(fields, name).unwrap_or_default()
+}
+
+/// `None` if it is absent or null.
+pub fn field<T: FromRedisValue>(fields: &Fields, name: &str) -> Option<T> {
+    Option::from_redis_value_ref(fields.get(name)?).ok()?
 }

@@ -37,7 +37,7 @@ pub struct Options {
     #[arg(long, value_name = "FILE", global = true)]
     cert: Option<PathBuf>,
     /// For TLS: the client certificate's private key
-    #[arg(long, value_name = "FILE", global = true)]
+    #[arg(id = "tls_key", long = "key", alias = "tls-key", value_name = "FILE", global = true)]
     key: Option<PathBuf>,
 }
 

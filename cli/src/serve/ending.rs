@@ -116,12 +116,14 @@ impl Job<'_> {
         Ending::of_write(match self.kind {
             Kind::Logout => self.write("JWT.LOGOUT", &[], realm).await,
             // Providers share a session's id among clients, so its later tokens must live.
-            Kind::Revocation => match self.write("JWT.REVOKE", &["SESSION"], realm).await {
-                Err(failure) if failure.has_code("JWTNOSESSION") => {
-                    self.write("JWT.REVOKE", &[], realm).await
+            Kind::Revocation => {
+                match self.write("JWT.REVOKE", &["SESSION", "SOFAR"], realm).await {
+                    Err(failure) if failure.has_code("JWTNOSESSION") => {
+                        self.write("JWT.REVOKE", &[], realm).await
+                    }
+                    written => written,
                 }
-                written => written,
-            },
+            }
         })
     }
 

@@ -58,7 +58,7 @@ impl PolicyTable {
         Ok(Policy {
             route: format!("/check/{name}"),
             as_bearer: question(if self.allow_bound { Binding::ToTls } else { Binding::None })?,
-            with_proof: question(Binding::None)?,
+            with_proof: question(Binding::Any)?,
             header: HeaderName::try_from(token_header)
                 .map_err(|_| anyhow!("header takes a header's name, such as X-Amzn-Oidc-Data"))?,
             headers: self.claim_headers()?,

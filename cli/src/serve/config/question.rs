@@ -29,7 +29,7 @@ impl Question {
             let mut demands = demands()?;
             demands.claims.extend(audience.map(|audience| ("aud".into(), audience.clone())));
             demands.absent_claims.extend((binding == Binding::ToTls).then(|| "/cnf/jkt".into()));
-            demands.absent_claims.extend((binding == Binding::None).then(|| "cnf".into()));
+            demands.is_bound = binding != Binding::None;
             let mut options = demands.options(realm)?;
             // The cause tells whether an unknown key is worth a wait.
             options.push("WITHCAUSE".into());

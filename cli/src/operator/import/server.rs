@@ -1,4 +1,4 @@
-//! `redis-jwt import`. It sends the module's own commands, so the target names its keys itself.
+//! `import --from`: another server's versions and bans, for a move to a cluster.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -8,20 +8,13 @@ use futures_util::future::try_join_all;
 use redis::cmd;
 use serde::Serialize;
 
-use super::output::{Output, Row};
-use super::ownership::Ownership;
-use super::subjects::{Ban, Record, Scan};
-use super::sweep::{self, Job};
+use super::REASON;
+use crate::operator::output::{Output, Row};
+use crate::operator::ownership::Ownership;
+use crate::operator::subjects::{Ban, Record, Scan};
+use crate::operator::sweep::{self, Job};
+use crate::operator::writes;
 use crate::redis::{Failure, Node, Redis, info, slot_of};
-
-const REASON: (&str, &str) = ("REASON", "imported");
-
-#[derive(clap::Args)]
-pub struct Options {
-    /// The server to copy from, written as for --redis, which is the one to copy to
-    #[arg(long, value_name = "URL", env = "REDIS_FROM_URL", hide_env_values = true)]
-    pub from: String,
-}
 
 #[derive(Default, Serialize)]
 struct Imported {
@@ -60,7 +53,8 @@ pub async fn run(source: &Redis, target: &Redis, out: &mut Output) -> anyhow::Re
             let versions: Vec<_> = records.iter().filter_map(set_version).collect();
             let bans: Vec<_> = records.iter().filter_map(ban).collect();
             for (what, jobs) in [("versions", &versions), ("bans", &bans)] {
-                sweep::send::<i64>(target, out, what, jobs).await;
+                let replies = writes::send(target, out, what, jobs).await?;
+                sweep::report(out, what, jobs.len(), replies);
                 ensure!(
                     !out.has_failed(),
                     "the copy is not complete: mend that, and run this again"

@@ -1,16 +1,32 @@
 //! `redis-jwt status`.
 
+mod slots;
+
+use std::collections::BTreeMap;
+
 use futures_util::future::join_all;
+use percent_encoding::percent_decode_str;
 use redis::cmd;
 use serde::Serialize;
 
-use super::output::{Output, Row};
+use super::moment;
+use super::output::{Output, Row, word};
 use super::ownership::Ownership;
 use crate::redis::{Failure, Info, Lane, Member, Redis, info, module_info};
 
 /// What all nodes should have in common: its name here, and its field of `INFO jwt`.
 const SHARED: [(&str, &str); 3] =
     [("version", "version"), ("keys", "keys_fingerprint"), ("settings", "settings_fingerprint")];
+
+/// A replica reports to its primary every second.
+const MAX_LAG_SECONDS: u32 = 2;
+
+#[derive(Serialize)]
+struct Key {
+    realm: String,
+    kid: Option<String>,
+    thumbprint: Option<String>,
+}
 
 #[derive(Serialize)]
 struct Status {
@@ -22,10 +38,15 @@ struct Status {
     version: Option<String>,
     keys_fingerprint: Option<String>,
     settings_fingerprint: Option<String>,
-    /// What keeps its keys from being up to date.
+    /// Unix seconds.
+    lost_at: Option<i64>,
+    keys: Vec<Key>,
     warnings: Vec<String>,
     /// Where it is not like most of the nodes.
     differs: Vec<&'static str>,
+    differing_settings: Vec<String>,
+    #[serde(skip)]
+    setting_digests: BTreeMap<String, String>,
     #[serde(skip)]
     serves_checks: bool,
     #[serde(skip)]
@@ -51,9 +72,9 @@ impl Status {
         };
         let health = health.await;
         let is_replica = replication.get("role").map_or(member.is_replica, |role| role != "master");
-        let reload_error = module.get("last_reload_error").filter(|error| *error != "none");
-        let mut warnings = failed_fetches(&module);
-        warnings.extend(reload_error.map(|error| format!("its last reload failed: {error}")));
+        let lost_at = module.get("lost_at").and_then(|at| at.parse().ok()).filter(|&at| at > 0);
+        let mut warnings = warnings_of(&module, lost_at);
+        warnings.extend(replication.iter().filter_map(late_replica));
         let [version, keys_fingerprint, settings_fingerprint] =
             SHARED.map(|(_, field)| module.remove(field));
         Self {
@@ -69,7 +90,14 @@ impl Status {
             keys_fingerprint,
             settings_fingerprint,
             warnings,
+            lost_at,
+            keys: (0..).map_while(|n| Some(Key::read(module.get(&format!("key_{n}"))?))).collect(),
             differs: Vec::new(),
+            differing_settings: Vec::new(),
+            setting_digests: module
+                .get("setting_digests")
+                .map(|line| parts(line))
+                .unwrap_or_default(),
             serves_checks,
             node_width,
         }
@@ -79,6 +107,47 @@ impl Status {
     fn shared(&self) -> [Option<&str>; 3] {
         [&self.version, &self.keys_fingerprint, &self.settings_fingerprint].map(Option::as_deref)
     }
+}
+
+impl Key {
+    fn read(line: &str) -> Self {
+        let mut parts = parts(line);
+        let mut part = |name| parts.remove(name).filter(|text| !text.is_empty());
+        let kid = part("kid").map(|kid| percent_decode_str(&kid).decode_utf8_lossy().into());
+        Self { realm: part("realm").unwrap_or_default(), kid, thumbprint: part("thumbprint") }
+    }
+
+    fn line(&self) -> String {
+        let [kid, thumbprint] =
+            [&self.kid, &self.thumbprint].map(|it| it.as_deref().map_or("-".into(), word));
+        format!("{:12}  {thumbprint:43}  {kid}", self.realm)
+    }
+}
+
+/// Of an `INFO` line such as `a=1,b=2`.
+fn parts(line: &str) -> BTreeMap<String, String> {
+    let pairs = line.split(',').filter_map(|part| part.split_once('='));
+    pairs.map(|(name, value)| (name.into(), value.into())).collect()
+}
+
+fn warnings_of(module: &Info, lost_at: Option<i64>) -> Vec<String> {
+    let reload = module.get("last_reload_error").filter(|error| *error != "none");
+    let reload = reload.map(|error| format!("its last reload failed: {error}"));
+    let loss = lost_at.map(moment::shown).map(|at| {
+        format!("it may have lost revocations at {at}, so earlier tokens are refused: `redis-jwt adopt` accepts them")
+    });
+    let state_file = module.get("state_file").filter(|state| *state != "ok");
+    let state_file = state_file.map(|_| "it cannot write its state file: see its log".into());
+    failed_fetches(module).into_iter().chain(reload).chain(loss).chain(state_file).collect()
+}
+
+fn late_replica((field, line): (&String, &String)) -> Option<String> {
+    field.strip_prefix("slave")?.parse::<u32>().ok()?;
+    let parts = parts(line);
+    let is_in_sync = parts.get("state")? == "online"
+        && parts.get("lag")?.parse::<u32>().ok()? <= MAX_LAG_SECONDS;
+    let (host, port) = (parts.get("ip")?, parts.get("port")?);
+    (!is_in_sync).then(|| format!("its replica {host}:{port} is not in sync"))
 }
 
 impl Row for Status {
@@ -108,23 +177,48 @@ pub async fn run(redis: &Redis, out: &mut Output) -> anyhow::Result<()> {
         let serving = statuses.iter().filter(|status| status.serves_checks);
         most_common(serving.filter_map(|status| status.shared()[column]).collect())
     });
+    let usual_settings = statuses.iter().find(|status| status.settings_fingerprint == usual[2]);
+    let usual_settings = usual_settings.map(|it| it.setting_digests.clone()).unwrap_or_default();
     out.heading(&columns(width, ["NODE", "ROLE", "HEALTH", "VERSION", "KEYS", "SETTINGS"]))?;
     for status in &mut statuses {
         let differs = |&column: &usize| {
             status.shared()[column].zip(usual[column].as_deref()).is_some_and(|(a, b)| a != b)
         };
         status.differs = (0..SHARED.len()).filter(differs).map(|column| SHARED[column].0).collect();
+        let is_odd = |(name, own): &(&String, &String)| {
+            usual_settings.get(*name).is_some_and(|it| it != *own)
+        };
+        let odd = status.setting_digests.iter().filter(is_odd);
+        status.differing_settings = odd.map(|(name, _)| name.clone()).collect();
         out.row(status)?;
+    }
+    let usual_keys = statuses.iter().find(|status| status.keys_fingerprint == usual[1]);
+    let keys = usual_keys.map_or(&[][..], |status| &status.keys);
+    if !keys.is_empty() {
+        out.heading(&format!("\n{:12}  {:43}  KID", "REALM", "THUMBPRINT"))?;
+        keys.iter().try_for_each(|key| out.heading(&key.line()))?;
     }
     statuses.iter().for_each(|status| report_faults(out, status));
     if layout.unowned_slots() > 0 {
         out.fail(format_args!("{} slots have no primary", layout.unowned_slots()));
-    } else if !out.has_failed()
-        && let Err(moving) = Ownership::at_rest(redis).await
-    {
-        out.note(moving);
+    } else if is_cluster && !out.has_failed() {
+        compare_slots(redis, out, keys).await;
     }
     Ok(())
+}
+
+async fn compare_slots(redis: &Redis, out: &mut Output, keys: &[Key]) {
+    if let Err(moving) = Ownership::at_rest(redis).await {
+        return out.note(moving);
+    }
+    match slots::odd_ones(redis, keys.iter().map(|key| &*key.realm).collect()).await {
+        Ok(0) => {}
+        Ok(count) => out.fail(format_args!(
+            "{count} slots differ from the others in their cutoffs or blocks: a revoke-all, block or \
+             unblock is not complete, so run it again"
+        )),
+        Err(failure) => out.fail(format_args!("the slots cannot be compared: {failure}")),
+    }
 }
 
 /// The first wins a tie.
@@ -135,8 +229,10 @@ fn most_common(values: Vec<&str>) -> Option<String> {
 
 fn report_faults(out: &mut Output, status: &Status) {
     let Status { node, error, differs, warnings, .. } = status;
+    let names = Some(status.differing_settings.join(", ")).filter(|names| !names.is_empty());
+    let names = names.map(|names| format!(": {names}")).unwrap_or_default();
     let difference = (!differs.is_empty())
-        .then(|| format!("differs from the other nodes in its {}", differs.join(" and ")));
+        .then(|| format!("differs from the other nodes in its {}{names}", differs.join(" and ")));
     for fault in error.iter().chain(&difference) {
         match status.serves_checks {
             true => out.fail(format_args!("{node}: {fault}")),
