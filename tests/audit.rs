@@ -48,7 +48,10 @@ fn every_write_is_announced_and_recorded_with_who_and_why() {
         (format!("REVOKE {a}"), json!([{"event": "revoke", "id": "a"}])),
         ("REVOKEID alice d".into(), json!([{"event": "revoke", "id": "d"}])),
         (format!("CONSUME {b}"), json!([{"event": "consume", "id": "b"}])),
-        (format!("CONSUME {b}"), json!([{"event": "reuse", "id": "b", "ended": "none"}])),
+        (
+            format!("CONSUME {b} ONREUSE NONE"),
+            json!([{"event": "reuse", "id": "b", "ended": "none"}]),
+        ),
         (format!("CONSUME {c}"), json!([{"event": "consume", "id": "c"}])),
         (
             format!("CONSUME {c} ONREUSE SUBJECT"),

@@ -25,11 +25,19 @@ fn pair() -> (Server, Server) {
 fn endings() -> Vec<String> {
     let events = json!({"http://schemas.openid.net/event/backchannel-logout": {}});
     let (revoke, logout) = (
-        format!("REVOKE {}", token!()),
+        format!("REVOKE {}", token!("sid": "phone")),
         format!("LOGOUT {}", token!("iss": "op", "aud": "client", "events": events)),
     );
     let others = ["REVOKEID a b", "ENDSESSION a b", "REVOKEALL * BEFORE 1000", "BUMPVER a"];
-    let more = ["SETVER a 9", "BAN a", "ENDOTHERS a b", "FORGET a", "ADOPT *"];
+    let more = [
+        "SETVER a 9",
+        "BAN a",
+        "ENDOTHERS a b",
+        "FORGET a",
+        "ADOPT *",
+        "BLOCK * CLAIM sub a",
+        "UNBLOCK * CLAIM sub a",
+    ];
     [&*revoke, &logout]
         .iter()
         .chain(&others)

@@ -82,9 +82,12 @@ fn a_replay_ends_what_onreuse_says() {
 #[test]
 fn a_thief_cannot_keep_logging_the_user_out() {
     let server = Setup::hs256().start();
-    // An issuer's clock that runs ahead lets this token pass the cutoff of its own bump.
+    // Its issuer's clock is ahead, and the bump covers it all the same.
     let consume = format!("JWT.CONSUME {} ONREUSE SUBJECT", token!("iat": now() + 30));
-    assert_eq!([(); 4].map(|()| server.word(&consume)), ["valid", "reused", "revoked", "revoked"]);
+    assert_eq!(
+        [(); 4].map(|()| server.word(&consume)),
+        ["valid", "reused", "stale-version", "stale-version"]
+    );
     assert_eq!(server.ask("JWT.GETVER alice"), "1");
 }
 
@@ -156,14 +159,12 @@ fn a_resend_does_not_outlast_a_revocation() {
 
 #[test]
 fn a_replay_that_ends_nothing_says_so_each_time_and_logs_it_once() {
-    let (server, token) = (Setup::hs256().start(), token!());
+    let (server, token) = (Setup::hs256().start(), token!("sub": null));
     assert_eq!(server.word(&format!("JWT.CONSUME {token}")), "valid");
     assert_eq!(server.word(&format!("JWT.CONSUME {token} ONREUSE NONE")), "reused");
-    assert!(!server.log().contains("ONREUSE SUBJECT"));
+    assert!(!server.log().contains("nothing is ended"));
     for _ in 0..2 {
-        assert_has!(ask!(server, "JWT.CONSUME {token}"), "reused", "nothing", "ONREUSE SUBJECT");
+        assert_has!(ask!(server, "JWT.CONSUME {token}"), "reused", "nothing", "subject-claim");
     }
-    assert_eq!(server.log().matches("ONREUSE SUBJECT").count(), 1);
-    assert_eq!(server.word(&format!("JWT.CONSUME {token} ONREUSE SUBJECT")), "reused");
-    assert_eq!(server.status(&token!()), "stale-version");
+    assert_eq!(server.log().matches("nothing is ended").count(), 1);
 }

@@ -104,7 +104,7 @@ fn it_ends_the_subjects_tokens_that_name_no_session() {
         (token!("sid": "laptop"), "valid"),
         (token!("sub": "bob"), "valid"),
     ];
-    assert!(cases.iter().all(|(token, _)| server.status(token) == "valid"));
+    assert!(cases.iter().all(|(token, _)| server.explained(token) == "valid"));
     assert_eq!(ask!(server, "JWT.LOGOUT {}", logout_token(json!({"iat": ahead}))), "1");
     // A logout that arrives late takes nothing back.
     assert_eq!(ask!(server, "JWT.LOGOUT {}", logout_token(json!({"sid": "tablet"}))), "1");
@@ -197,8 +197,8 @@ fn its_jti_is_not_an_access_tokens() {
 fn under_a_new_kid_it_says_to_wait_for_the_fetch() {
     let (old, new) = (signer("old"), signer("new"));
     let issuer = Issuer::http(Answer::keys(&[&old]));
-    let server = following(&issuer).line("jwt.logout-audience client").start();
-    let access = old.token(json!({}));
+    let server = following(&issuer).line("jwt.logout-audience client\njwt.issuer op").start();
+    let access = old.token(json!({"iss": "op"}));
     server.await_status(&access, "valid");
     issuer.answer(Answer::keys(&[&old, &new]));
     let logout =

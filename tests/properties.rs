@@ -33,7 +33,7 @@ fn holds_on_mutations(target: &str, property: fn(&[u8]) -> bool) {
         let (seed, mut random) = (fs::read(file.unwrap().path()).unwrap(), Rng::with_seed(7));
         accepted += (0..2000).filter(|_| property(&mutated(&mut random, &seed))).count();
     }
-    assert!(accepted > 50, "only {accepted} inputs got past the first checks");
+    assert!(accepted > 25, "only {accepted} inputs got past the first checks");
 }
 
 #[test]

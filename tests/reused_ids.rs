@@ -35,7 +35,7 @@ fn each_way_to_end_a_session_spares_its_next_login() {
         let second = now();
         server.pipeline(writes);
         let statuses = [json!(second), json!(null), json!(now() + 1)]
-            .map(|iat| server.status(&token!("sid": "phone", "iat": iat)));
+            .map(|iat| server.explained(&token!("sid": "phone", "iat": iat)));
         assert_eq!(statuses, ["revoked", "revoked", "valid"]);
     }
 }

@@ -54,10 +54,15 @@ fn all_demands_must_hold() {
         ("ANYOF roles staff", "ERR"),
         ("SCOPE ", "ERR"),
     ] {
-        assert_eq!(server.word(&format!("JWT.CHECK {token} {options}")), expected, "{options}");
+        assert_eq!(
+            server.word(&format!("JWT.CHECK {token} BOUND {options}")),
+            expected,
+            "{options}"
+        );
     }
     assert_has!(ask!(server, "JWT.CHECK {token}{}", " SCOPE a".repeat(65)), "ERR", "64");
-    let rules = &pairs(&server.value(&format!("JWT.EXPLAIN {token} ANYOF tier 1 iron")))["rules"];
+    let rules =
+        &pairs(&server.value(&format!("JWT.EXPLAIN {token} BOUND ANYOF tier 1 iron")))["rules"];
     assert_has!(shown(&pairs(rules)["rights"]), "forbidden", "gold", "iron");
 }
 

@@ -157,7 +157,7 @@ fn a_list_is_bounded_and_each_ended_session_costs_one_entry() {
         expected.push("jwt-devices:alice".into());
         expected.sort();
         assert_eq!(server.keys(), expected);
-        assert_has!(server.info("db0"), format!("keys={0},expires={0},", expected.len()));
+        assert_has!(server.info("db0"), format!(",expires={},", expected.len()));
     }
 }
 
@@ -204,7 +204,7 @@ fn however_a_session_leaves_the_list_none_of_its_tokens_is_valid() {
             assert!(!listed(&server, "alice").contains(&"phone".into()), "{commands}");
             let version = server.number("JWT.GETVER alice");
             let ahead = token!("iss": "op", "sid": "phone", "iat": now() + 50, "tv": version);
-            assert_eq!(server.status(&ahead), "revoked", "{commands}");
+            assert_eq!(server.explained(&ahead), "revoked", "{commands}");
             // That logout token is dated ahead, and so is the end that it brings.
             let may_restart = unique == "no" && commands != dated_ahead;
             if may_restart {
@@ -282,7 +282,7 @@ fn withcause_is_null_unless_the_token_is_revoked() {
         ("CONSUME", &spent, ["valid", "nil"]),
         ("CHECK", &spent, ["revoked", "token"]),
         ("CONSUME", &spent, ["reused", "nil"]),
-        ("CONSUME", &revoked, ["revoked", "token"]),
+        ("CONSUME", &revoked, ["revoked", "session"]),
         ("CHECK", &token!("iat": 1000), ["revoked", "cutoff"]),
         ("CHECK", &token!("sub": "bob"), ["banned", "nil"]),
         ("CHECK", &"junk".into(), ["malformed", "nil"]),

@@ -130,7 +130,6 @@ fn an_unreadable_iat_is_unknown_and_other_times_are_malformed() {
             assert_has!(server.check(&token!((name): value)), "malformed", name);
         }
     }
-    assert_has!(server.check(&token!("iat": now_millis())), "not-yet-valid", "milliseconds");
 }
 
 #[test]

@@ -3,7 +3,9 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::Jwt;
+use super::server::Role;
 use crate::host::Info;
+use crate::revocation::Topology;
 
 const MAX_KEYS_SHOWN: usize = 100;
 
@@ -19,8 +21,10 @@ pub(super) fn write(module: &Jwt, info: &mut Info) {
     for (name, value) in engine.scan_info() {
         info.field(name, &value);
     }
-    let is_cut_off = module.role.get().is_some_and(|role| role.is_cut_off);
-    info.field("lost_at", &engine.lost_at(!is_cut_off).to_string());
+    // Such a replica decides nothing, and its primary may know better than its own guesses.
+    let is_idle =
+        |role: Role| role.is_cut_off || (role.is_replica && module.topology == Topology::Cluster);
+    info.field("lost_at", &engine.lost_at(!module.role.get().is_some_and(is_idle)).to_string());
     let has_failed = module.trace.borrow().as_ref().is_some_and(|trace| trace.has_failed);
     info.field("state_file", if has_failed { "failed" } else { "ok" });
     info.field("cache_bytes", &engine.admission.cache_bytes().to_string());

@@ -131,7 +131,7 @@ impl Jwt {
         self.attend_to_ledgers(context);
     }
 
-    /// After anything that may be a loss. The timer fires before the current command's reply leaves.
+    /// After anything that may be a loss.
     pub fn attend_to_ledgers(&self, context: &Context) {
         self.with_trace(|trace| trace.follow(context, &self.engine));
         self.schedule_ledger_work(context);

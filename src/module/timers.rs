@@ -11,7 +11,7 @@ pub enum Timer {
     Slice,
     /// The end of this turn of the server's event loop.
     EndOfTurn,
-    /// A first slice of work on the ledgers, before this turn's replies leave.
+    /// A first slice of work on the ledgers, at the end of this turn or a millisecond later.
     Ledgers,
     /// Asks the replicas for their offsets, along with this turn's writes.
     AskReplicas,

@@ -172,7 +172,7 @@ impl fmt::Display for Error {
             ),
             Self::UnusedRealm => f.write_str(
                 "ERR the realm default has no keys, so this would end nothing: name the tokens' \
-                 realm with REALM",
+                 realm with REALM, or for a cutoff or a block all with REALM *",
             ),
             Self::WrongSweepRoute { is_cluster } => {
                 let cure = match is_cluster {

@@ -83,7 +83,7 @@ fn the_settings_are_judged_together_in_any_order_and_in_the_realms_file() {
     assert_has!(server.ask("CONFIG SET jwt.realms-file realms"), "shop", "needs issuer");
     let realms = json!({
         "shop": {"discovery-url": url, "issuer": ISSUER, "jwks-allow-http": true},
-        "mesh": {"jwks-url": site.remote_url("/keys"), "jwks-allow-http": true},
+        "mesh": {"jwks-url": site.remote_url("/keys"), "jwks-allow-http": true, "issuer": "*"},
     });
     server.write("realms", realms.to_string());
     server.ok("CONFIG SET jwt.realms-file realms");

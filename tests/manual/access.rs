@@ -37,7 +37,11 @@ fn each_user_can_do_its_part_and_no_more(server: &Server) {
         allowed(server, "support"),
         "ban bumpver endothers endsession explain forget history isbanned sessions unban"
     );
-    assert_eq!(allowed(server, "operator"), "ban explain health reload revokeall setver");
+    assert_eq!(
+        allowed(server, "operator"),
+        "adopt ban block blocks bumpver endsession explain health reload revoke revokeall revokeid \
+         sessions setver unban unblock"
+    );
     assert_eq!(allowed(server, "administrator").split(' ').count(), COMMANDS);
 
     let subscriber = logged_in(server, "gateway");

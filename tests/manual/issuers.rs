@@ -346,10 +346,12 @@ fn each_issuers_lines_accept_its_access_tokens_and_end_what_the_table_says() {
         let cells: Vec<_> = row.expect(title).split('|').map(str::trim).collect();
         let recipe = Recipe::start(title);
         let tokens = [recipe.shape.token(json!({})), recipe.shape.other_device()];
-        recipe.assert_takes_access_tokens_only();
-        recipe.assert_further_calls_demand_rights();
         recipe.assert_ends_a_token_and_a_user(&tokens);
         assert_eq!(cells[2..4], recipe.observed_cells(&tokens), "{title}");
+        recipe.server.ok("FLUSHALL");
+        recipe.server.number("JWT.ADOPT *");
+        recipe.assert_takes_access_tokens_only();
+        recipe.assert_further_calls_demand_rights();
     }
 }
 

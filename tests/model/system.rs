@@ -67,7 +67,7 @@ pub fn first_word(answer: &str) -> &str {
 pub const NO_EFFECT: &str = "JWTNOEFFECT";
 
 pub fn is_error(answer: &str) -> bool {
-    answer != NO_EFFECT && (answer.starts_with("ERR") || answer.starts_with("JWT"))
+    answer != NO_EFFECT && ["ERR", "JWT", "CLUSTERDOWN"].iter().any(|code| answer.starts_with(code))
 }
 
 pub fn is_valid(verdict: &str) -> bool {

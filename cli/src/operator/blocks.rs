@@ -175,7 +175,7 @@ pub async fn list(redis: &Redis, out: &mut Output) -> anyhow::Result<()> {
 }
 
 /// In a cluster, those that a sweep has brought to its last slot.
-async fn in_force(redis: &Redis) -> anyhow::Result<Vec<Block>> {
+pub async fn in_force(redis: &Redis) -> anyhow::Result<Vec<Block>> {
     let route = if redis.layout(redis.deadline()).await?.is_cluster() { tag_of(0) } else { "*" };
     let command = cmd("JWT.BLOCKS").arg((route, "REALM", "*")).take();
     let blocks: Vec<Fields> = redis.call(Lane::Other, 0, &command, redis.deadline()).await?;

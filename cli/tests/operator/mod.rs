@@ -4,6 +4,8 @@ mod audit;
 mod bans;
 mod explain;
 mod failover;
+mod import;
+mod incidents;
 mod manual;
 mod nodes;
 mod revoke_all;
@@ -127,7 +129,17 @@ const ODD_SUBJECTS: [&str; 7] = ["a}b", "{x}y", "{}", "shop:bob", "two words", "
 fn every_command_names_a_server_that_it_cannot_reach() {
     let (port, other) = (free_port(), Setup::hs256().start());
     let import = format!("import --from {}", other.url());
-    for command in ["explain", "status", "reload", "revoke-all --yes", "audit", "bans", &import] {
+    for command in [
+        "explain",
+        "status",
+        "reload",
+        "revoke-all --yes",
+        "audit",
+        "bans",
+        "blocks",
+        "adopt",
+        &import,
+    ] {
         let url = format!("redis://user:hunter2@127.0.0.1:{port}");
         let outcome = Outcome::of(start(&url, command, b"a.b.c")).failed();
         assert_has!(outcome.errors, format!("127.0.0.1:{port}"));

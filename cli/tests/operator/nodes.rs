@@ -24,7 +24,11 @@ fn status_names_the_node_that_differs_or_is_unhealthy() {
     );
 
     replica.ok("CONFIG SET jwt.leeway 5");
-    assert_has!(run(&nodes[1], "status").succeeded().errors, address(&replica), "its settings");
+    assert_has!(
+        run(&nodes[1], "status").succeeded().errors,
+        address(&replica),
+        "its settings: leeway ("
+    );
     replica.kill();
     assert_eq!(row(&run(&nodes[1], "status --json").succeeded(), &replica)["health"], "failed");
 
@@ -49,6 +53,14 @@ fn a_replica_that_serves_checks_counts() {
     replica.write("other", SECRET.to_uppercase());
     replica.ok("CONFIG SET jwt.secret-file other");
     assert_has!(run(&primary, "status").failed().errors, address(&replica), "its keys");
+}
+
+#[test]
+fn status_tells_of_a_replica_that_is_not_in_sync() {
+    let [primary, replica] = primary_and_replica();
+    signal(replica.pid(), "STOP");
+    let told = format!("its replica {} is not in sync", address(&replica));
+    eventually("it is late", || run(&primary, "status").failed().errors.contains(&told));
 }
 
 #[test]

@@ -92,13 +92,47 @@ fn it_waits_for_a_slot_that_is_moving_and_says_so() {
     begin_move(&nodes);
     let mut child = start(&nodes[0].url(), "revoke-all --yes", b"");
     let mut progress = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-    let waiting = format!("16383 of 16384 slots, waiting for {}", address(&nodes[0]));
+    let waiting = format!(" slots, waiting for {}", address(&nodes[0]));
     assert!(progress.any(|line| line.contains(&waiting)));
 
     let to = nodes[1].ask("CLUSTER MYID");
     [1, 0].iter().for_each(|&n| nodes[n].ok(&format!("CLUSTER SETSLOT 749 NODE {to}")));
     Outcome::of(child).succeeded();
     assert_eq!(status(&nodes, &token!("iat": now() - 600), "default"), "revoked");
+}
+
+#[test]
+fn an_interrupted_one_says_so_and_leaves_no_record_and_fails_status() {
+    let nodes = shards(|| node().line("jwt.audit-retention 3600"));
+    begin_move(&nodes);
+    let mut child = start(&nodes[0].url(), "revoke-all --yes", b"");
+    let mut errors = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(errors.any(|line| line.contains("waiting for")));
+    signal(child.id(), "INT");
+    assert!(errors.any(|line| line.contains("interrupted, so this is not complete")));
+    Outcome::of(child).failed();
+    nodes[..2].iter().for_each(|node| node.ok("CLUSTER SETSLOT 749 STABLE"));
+    assert_eq!(run(&nodes[0], "audit").succeeded().out, "");
+    assert_has!(run(&nodes[0], "status").failed().errors, "slots differ");
+
+    run(&nodes[0], "revoke-all --yes").succeeded();
+    run(&nodes[0], "status").succeeded();
+}
+
+#[test]
+fn it_is_complete_although_a_primary_dies_with_its_replica_behind() {
+    let mut nodes = shards(node);
+    let replica = replica_of_first(&nodes);
+    super::await_replica(&nodes[0]);
+    signal(replica.pid(), "STOP");
+    // What the replica's socket holds would still reach it.
+    nodes[0].number("CLIENT KILL TYPE replica");
+    let child = start(&nodes[1].url(), "revoke-all --yes", b"");
+    eventually("the primary has taken some", || covered_slots(&nodes[..1]) > 2000);
+    nodes[0].kill();
+    signal(replica.pid(), "CONT");
+    Outcome::of(child).succeeded();
+    assert_eq!(covered_slots(&nodes[1..]) + covered_slots(&[replica]), 16_384);
 }
 
 #[test]

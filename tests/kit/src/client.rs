@@ -81,6 +81,11 @@ impl Client {
         self.check(token).split(' ').next().unwrap().into()
     }
 
+    /// The same by `JWT.EXPLAIN`, from which the module learns no lead of the issuer's clock.
+    pub fn explained(&self, token: &str) -> String {
+        self.call(&["JWT.EXPLAIN", token]).split(' ').nth(1).unwrap().into()
+    }
+
     #[track_caller]
     pub fn await_status(&self, token: &str, status: &str) {
         eventually(&format!("the token is {status}"), || self.status(token) == status);

@@ -9,7 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use redis::cmd;
 use serde::{Deserialize, Serialize};
 
-use super::{REASON, Refused};
+use super::{REASON, Refused, lasting, restoring};
 use crate::operator::bans::Banned;
 use crate::operator::blocks::Block;
 use crate::operator::output::{Output, Row};
@@ -64,14 +64,15 @@ pub async fn run(redis: &Redis, out: &mut Output, path: &Path) -> anyhow::Result
                 }
             };
             let (Line::Ban(Banned { until, .. }) | Line::Block(Block { until, .. })) = line;
-            let length = until.map(|until| ("EX", (until.saturating_sub(now) + 999) / 1000));
             match line {
                 _ if until.is_some_and(|until| until <= now) => imported.over += 1,
                 Line::Ban(Banned { realm, subject, .. }) => {
-                    let ban = cmd("JWT.BAN").arg((&subject, length, "REALM", realm, REASON)).take();
+                    let ban = cmd("JWT.BAN")
+                        .arg((&subject, lasting(until, now), "REALM", realm, REASON))
+                        .take();
                     bans.push((number, (slot_of(&subject), ban)));
                 }
-                Line::Block(block) => imported.block(redis, out, number, &block, length).await?,
+                Line::Block(block) => imported.block(redis, out, number, &block, now).await?,
             }
         }
         imported.ban(redis, out, bans).await?;
@@ -108,12 +109,9 @@ impl Imported {
         out: &mut Output,
         number: usize,
         block: &Block,
-        length: Option<(&str, i64)>,
+        now: i64,
     ) -> anyhow::Result<()> {
-        let command = |route: &str, _| {
-            block.command("JWT.BLOCK", route).arg((length, "FORCE", REASON)).take()
-        };
-        match every_slot::send(redis, out, command).await {
+        match every_slot::send(redis, out, |route: &str, _| restoring(block, route, now)).await {
             Ok(_) => self.blocks += 1,
             Err(error) => self.refuse(out, number, &error.downcast()?)?,
         }

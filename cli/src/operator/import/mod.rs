@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 
+use super::blocks::Block;
 use super::output::Output;
 use super::writes;
 use crate::demands::DEFAULT_REALM;
@@ -59,6 +60,16 @@ pub async fn run(
         }
     })
     .await
+}
+
+/// The `EX` of a ban or a block that lasts until then. Both are Unix milliseconds.
+fn lasting(until: Option<i64>, now: i64) -> Option<(&'static str, i64)> {
+    until.map(|until| ("EX", (until.saturating_sub(now) / 1000).max(0) + 1))
+}
+
+/// The block's tokens and keys may be unknown to a new server.
+fn restoring(block: &Block, route: &str, now: i64) -> ::redis::Cmd {
+    block.command("JWT.BLOCK", route).arg((lasting(block.until, now), "FORCE", REASON)).take()
 }
 
 /// What could not be taken. The rest goes in.

@@ -1,4 +1,4 @@
-//! `import --from`: another server's versions and bans, for a move to a cluster.
+//! `import --from`: another server's versions, bans and blocks, for a move to a cluster.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -8,25 +8,26 @@ use futures_util::future::try_join_all;
 use redis::cmd;
 use serde::Serialize;
 
-use super::REASON;
+use super::{REASON, restoring};
 use crate::operator::output::{Output, Row};
 use crate::operator::ownership::Ownership;
 use crate::operator::subjects::{Ban, Record, Scan};
 use crate::operator::sweep::{self, Job};
-use crate::operator::writes;
-use crate::redis::{Failure, Node, Redis, info, slot_of};
+use crate::operator::{blocks, every_slot, writes};
+use crate::redis::{Failure, Node, Redis, info, server_millis, slot_of};
 
 #[derive(Default, Serialize)]
 struct Imported {
     versions: usize,
     bans: usize,
+    blocks: usize,
 }
 
 impl Row for Imported {
     fn lines(&self) -> Vec<String> {
-        let Self { versions, bans } = self;
+        let Self { versions, bans, blocks } = self;
         vec![
-            format!("Copied: versions {versions}, bans {bans}."),
+            format!("Copied: versions {versions}, bans {bans}, blocks {blocks}."),
             "Revoked tokens are valid here until you run `redis-jwt revoke-all`.".into(),
         ]
     }
@@ -65,6 +66,11 @@ pub async fn run(source: &Redis, target: &Redis, out: &mut Output) -> anyhow::Re
             out.progress(format_args!("{} versions copied", imported.versions));
         }
     }
+    let (blocks, now) = (blocks::in_force(source).await?, server_millis(source).await?);
+    for block in &blocks {
+        every_slot::send(target, out, |route: &str, _| restoring(block, route, now)).await?;
+    }
+    imported.blocks = blocks.len();
     ownership.check_unchanged(source).await.context("the copy may not be complete")?;
     if imported.versions + imported.bans == 0 {
         out.note(format_args!(
