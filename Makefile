@@ -41,20 +41,21 @@ test-gateways: build
 	@scripts/setup server gateways
 	cargo test --locked --package redis-jwt-cli --test gateways -- --test-threads 4
 
-test-node: module clients/node/node_modules
+test-node: build examples/nest/node_modules
 	@scripts/setup server
-	cd clients/node && npm test
+	cd clients/node && npm test && npm run build
+	cd examples/nest && npm test
 
 test-python: module $(PYTHON)/pytest
 	@scripts/setup server
 	$(PYTHON)/pytest clients/python
 	$(PYTHON)/pytest examples/fastapi
 
-lint: clients/node/node_modules $(PYTHON)/pytest
+lint: examples/nest/node_modules $(PYTHON)/pytest
 	@scripts/setup build lint
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cd clients/node && npm run lint
+	cd clients/node && npm run build && npm run lint
 	$(PYTHON)/ruff check clients/python examples/fastapi
 	$(PYTHON)/ruff format --check clients/python examples/fastapi
 	cd clients/python && .venv/bin/mypy --strict src tests/typed.py ../../examples/fastapi/main.py
@@ -85,6 +86,10 @@ install:
 clients/node/node_modules: clients/node/package-lock.json
 	@scripts/setup node
 	cd clients/node && npm ci --no-audit --no-fund
+	touch $@
+
+examples/nest/node_modules: examples/nest/package-lock.json clients/node/node_modules
+	cd examples/nest && npm ci --no-audit --no-fund
 	touch $@
 
 $(PYTHON)/pytest: clients/python/pyproject.toml clients/python/requirements-dev.txt

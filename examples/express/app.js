@@ -22,7 +22,7 @@ export function createApp(guard, signingKey) {
     access: sign({ sub, sid, tv, token_use: 'access' }, '15m'),
     refresh: sign({ sub, sid, tv, token_use: 'refresh' }, REFRESH_SECONDS),
   });
-  const signedIn = requireToken(guard, { claims: { token_use: 'access' } });
+  const signedIn = requireToken(guard);
   const app = express().use(express.json({ limit: '8kb' }));
 
   app.post('/signup', needs('name', 'password'), async ({ body }, response) => {
@@ -47,10 +47,8 @@ export function createApp(guard, signingKey) {
   });
 
   app.post('/refresh', needs('refresh'), async ({ body }, response) => {
-    // A replay ends the session. A few `graceSeconds` would excuse parallel tabs.
-    const { status, claims } = await guard.consume(body.refresh, {
-      claims: { token_use: 'refresh' },
-    });
+    // Parallel tabs both go on. A replay after 30 seconds ends the session.
+    const { status, claims } = await guard.refresh(body.refresh);
     if (status !== 'valid') return response.sendStatus(status === 'unavailable' ? 503 : 401);
     // `tv` and `sid` are copied, never read anew, so a bump or logout just now ends these too.
     response.json(issue(claims));

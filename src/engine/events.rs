@@ -45,6 +45,10 @@ impl Engine {
 
     /// `None` is all databases. The filter keeps the names: the old data may still be served.
     pub fn flushed(&self, db: Option<Db>, now: Millis) {
+        // A test suite flushes between tests, and one test's tokens say nothing of the next one's.
+        if db.is_none() {
+            self.garbage.discard(self.habits.take());
+        }
         let dbs = db.map_or_else(|| self.dbs_in_books(), |db| [db].into());
         self.keys_taken(dbs, Loss { at: now, cause: LossCause::Flush });
         self.garbage.discard(self.counts.borrow_mut().flushed(db));

@@ -71,6 +71,10 @@ impl Habits {
         self.0.borrow_mut().get_mut(realm).into_iter().for_each(|it| it.shown = Shown::default());
     }
 
+    pub fn take(&self) -> impl Send + use<> {
+        self.0.take()
+    }
+
     pub fn lead(&self, realm: &Realm, now: Millis) -> Millis {
         let all = self.0.borrow();
         let leads = all.get(&realm.name).into_iter().flat_map(|habits| habits.leads);

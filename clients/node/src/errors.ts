@@ -21,7 +21,7 @@ export const UNREACHABLE = 'UNREACHABLE';
  * a key fetch mean that the token may yet turn out to be valid. A check never gets them.
  */
 const OUTAGE_REPLY =
-  /^(ASK|BUSY|CLUSTERDOWN|JWTFETCHING|JWTFETCHPUTOFF|JWTUNAVAILABLE|LOADING|MASTERDOWN|TRYAGAIN|UNBLOCKED|ERR max number of clients)\b/;
+  /^(ASK|BUSY|CLUSTERDOWN|JWTFETCHING|JWTFETCHPUTOFF|JWTUNAVAILABLE|JWTUNCONFIRMED|LOADING|MASTERDOWN|READONLY|TRYAGAIN|UNBLOCKED|ERR max number of clients)\b/;
 
 const REDIRECTED = 'Too many Cluster redirections';
 

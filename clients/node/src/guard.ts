@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { VerdictCache } from './cache/cache.js';
+import { spelt } from './claims/exact.js';
 import { GuardError, isOutage } from './errors.js';
 import { Listener } from './events/listener.js';
 import { type Coverage, spellings } from './events/names.js';
@@ -12,13 +13,15 @@ import {
   limitsOf,
   type LocalVerifier,
 } from './options.js';
-import { setCutoff } from './redis/cutoff.js';
 import { driverFor } from './redis/detect.js';
+import { outwaitFailover } from './redis/failover.js';
 import { Link } from './redis/link.js';
 import { Router } from './redis/router.js';
+import { LAST_TAG, type Step, sweep } from './redis/sweep.js';
 import {
   asAsked,
   toAuditRecords,
+  toBlocks,
   toExplanation,
   toFlag,
   toSessions,
@@ -27,6 +30,10 @@ import {
 import type {
   AuditRecord,
   BanOptions,
+  Block,
+  BlockOptions,
+  Name,
+  UnblockOptions,
   CheckOptions,
   ConsumeOptions,
   DemandOptions,
@@ -50,6 +57,9 @@ import { validate } from './validate.js';
 import { Watches } from './watch/watches.js';
 import * as syntax from './words.js';
 
+/** Long enough for parallel tabs, and for a retry after an outage. */
+const REFRESH_GRACE_SECONDS = 30;
+
 /**
  * Rejects if the server lacks the module or the realm, or denies the cache its channel.
  * Resolves during an outage, so that an application can start in one.
@@ -58,7 +68,7 @@ export function createGuard(options: GuardOptions): Promise<Guard> {
   return Guard.create(options);
 }
 
-/** `check`, `consume` and `serverHealth` report an outage in their status. The others throw it. */
+/** A verdict and `serverHealth` report an outage in their status. The other methods throw it. */
 export class Guard {
   private readonly link: Link;
   private readonly router: Router;
@@ -126,11 +136,32 @@ export class Guard {
     return asAsked(verdict, options);
   }
 
+  /** `consume` for a refresh token, with a grace that logs no second tab out. */
+  async refresh(token: string, options: ConsumeOptions = {}): Promise<Verdict> {
+    validate(options, syntax.CONSUME);
+    const graceSeconds = options.graceSeconds ?? REFRESH_GRACE_SECONDS;
+    return this.consume(token, { ...options, graceSeconds });
+  }
+
+  /** Checks a DPoP-bound token and spends its proof. Never cached, and never fails open. */
+  async prove(
+    token: string,
+    proof: string,
+    method: string,
+    url: string,
+    options: CheckOptions = {},
+  ): Promise<Verdict> {
+    const [request, words] = [[proof, method, url], this.words(options, syntax.CHECK)];
+    if (request.some((word) => this.router.isTooLong(word))) {
+      return { status: 'bad-proof', detail: 'the proof or the URL is longer than maxTokenBytes' };
+    }
+    return asAsked(await this.decide('JWT.PROVE', token, [...request, ...words]), options);
+  }
+
   /** Returns false if the token, and with `session` its session, was revoked already. */
   async revoke(token: string, options: RevokeOptions = {}): Promise<boolean> {
-    const reply = await this.withToken('JWT.REVOKE', token, this.words(options, syntax.REVOKE));
-    await this.catchUp();
-    return this.ended(reply);
+    const words = this.words(options, syntax.REVOKE);
+    return this.ended(await this.written(() => this.withToken('JWT.REVOKE', token, words)));
   }
 
   async isRevoked(token: string, options: RealmOptions = {}): Promise<boolean> {
@@ -139,13 +170,8 @@ export class Guard {
 
   /** Acts on an OpenID Connect back-channel logout token. Returns false on a replay. */
   async logout(logoutToken: string, options: WriteOptions = {}): Promise<boolean> {
-    const reply = await this.withToken(
-      'JWT.LOGOUT',
-      logoutToken,
-      this.words(options, syntax.WRITE),
-    );
-    await this.catchUp();
-    return toFlag(reply);
+    const words = this.words(options, syntax.WRITE);
+    return toFlag(await this.written(() => this.withToken('JWT.LOGOUT', logoutToken, words)));
   }
 
   async explain(token: string, options: DemandOptions = {}): Promise<Explanation> {
@@ -156,36 +182,36 @@ export class Guard {
   }
 
   /** What an issuer writes into the version claim. */
-  async getVersion(subject: string, options: RealmOptions = {}): Promise<number> {
+  async getVersion(subject: Name, options: RealmOptions = {}): Promise<number> {
     return Number(await this.read('JWT.GETVER', subject, options));
   }
 
   /** Ends all of the subject's tokens. Returns the new version. */
-  async bumpVersion(subject: string, options: WriteOptions = {}): Promise<number> {
+  async bumpVersion(subject: Name, options: WriteOptions = {}): Promise<number> {
     return Number(await this.write('JWT.BUMPVER', [subject], options));
   }
 
   /** Imports a version, and never lowers it. Returns the version in force. */
-  async setVersion(subject: string, version: number, options: WriteOptions = {}): Promise<number> {
+  async setVersion(subject: Name, version: number, options: WriteOptions = {}): Promise<number> {
     return Number(await this.write('JWT.SETVER', [subject, String(version)], options));
   }
 
   /** Ends the subject's tokens and refuses new ones. Returns the new version. */
-  async ban(subject: string, options: BanOptions = {}): Promise<number> {
+  async ban(subject: Name, options: BanOptions = {}): Promise<number> {
     return Number(await this.write('JWT.BAN', [subject], options, syntax.BAN));
   }
 
-  async isBanned(subject: string, options: RealmOptions = {}): Promise<boolean> {
+  async isBanned(subject: Name, options: RealmOptions = {}): Promise<boolean> {
     return toFlag(await this.read('JWT.ISBANNED', subject, options));
   }
 
   /** Returns whether there was a ban to lift. */
-  async unban(subject: string, options: WriteOptions = {}): Promise<boolean> {
+  async unban(subject: Name, options: WriteOptions = {}): Promise<boolean> {
     return toFlag(await this.write('JWT.UNBAN', [subject], options));
   }
 
   /** Revokes a token without having it. Returns false if it was revoked already. */
-  async revokeId(subject: string, id: string, options: RevokeIdOptions = {}): Promise<boolean> {
+  async revokeId(subject: Name, id: Name, options: RevokeIdOptions = {}): Promise<boolean> {
     return this.ended(await this.write('JWT.REVOKEID', [subject, id], options, syntax.REVOKE_ID));
   }
 
@@ -195,23 +221,41 @@ export class Guard {
    */
   async revokeAll(options: RevokeAllOptions = {}): Promise<number> {
     validate(options, syntax.REVOKE_ALL);
-    const { claim, realm, by, reason } = options;
-    const send = async (target: string, before: number | undefined): Promise<number> => {
-      const words = this.words({ claim, realm, by, reason, before }, syntax.REVOKE_ALL);
-      return Number(await this.router.withSubject('JWT.REVOKEALL', target, words));
-    };
-    try {
-      return await setCutoff(this.link.driver, send, options.before);
-    } finally {
-      // A call that fails may still have reached most of a cluster.
-      await this.catchUp();
-    }
+    // The first slot tells the time by a server's clock. This machine's may be behind.
+    const later = (first: number): RevokeAllOptions => ({
+      before: options.before ?? first,
+      force: true,
+    });
+    const cutoffs = await this.onEverySlot('JWT.REVOKEALL', options, syntax.REVOKE_ALL, later);
+    return cutoffs.reduce((least, cutoff) => Math.min(least, cutoff));
+  }
+
+  /** Refuses the old and new tokens of a claim's value or a key. False if that was so already. */
+  async block(options: BlockOptions): Promise<boolean> {
+    const later = (): BlockOptions => ({ force: true });
+    return (await this.onEverySlot('JWT.BLOCK', options, syntax.BLOCK, later)).includes(1);
+  }
+
+  /** Returns whether there was a block to lift. Tokens from before it stay dead. */
+  async unblock(options: UnblockOptions): Promise<boolean> {
+    return (await this.onEverySlot('JWT.UNBLOCK', options, syntax.UNBLOCK)).includes(1);
+  }
+
+  async blocks(options: RealmOptions = {}): Promise<Block[]> {
+    return toBlocks(
+      await this.read('JWT.BLOCKS', this.link.driver.isCluster ? LAST_TAG : '*', options),
+    );
+  }
+
+  /** Accepts a loss, so that earlier tokens count again. Returns whether there was one. */
+  async adopt(options: WriteOptions = {}): Promise<boolean> {
+    return (await this.onEverySlot('JWT.ADOPT', options, syntax.WRITE)).includes(1);
   }
 
   /** Lists a login's session. Issue tokens only if it is `started`, with the version it returns. */
   async startSession(
-    subject: string,
-    session: string,
+    subject: Name,
+    session: Name,
     options: StartSessionOptions = {},
   ): Promise<SessionStart> {
     const reply = this.write('JWT.STARTSESSION', [subject, session], options, syntax.START_SESSION);
@@ -219,14 +263,14 @@ export class Guard {
   }
 
   /** The subject's live sessions, latest activity first. */
-  async sessions(subject: string, options: RealmOptions = {}): Promise<Session[]> {
+  async sessions(subject: Name, options: RealmOptions = {}): Promise<Session[]> {
     return toSessions(await this.read('JWT.SESSIONS', subject, options));
   }
 
   /** Returns false if it had ended already or, with `owned`, is not on the subject's list. */
   async endSession(
-    subject: string,
-    session: string,
+    subject: Name,
+    session: Name,
     options: EndSessionOptions = {},
   ): Promise<boolean> {
     const reply = await this.write(
@@ -236,21 +280,21 @@ export class Guard {
       syntax.END_SESSION,
     );
     // With `owned` the id comes from a user, who must not be able to empty the whole cache.
-    return this.ended(reply, options.owned ? spellings(subject) : 'everything');
+    return this.ended(reply, options.owned ? spellings(spelt(subject)) : 'everything');
   }
 
   /** Ends all of the subject's tokens but this session's. Returns how many listed sessions ended. */
-  async endOthers(subject: string, session: string, options: WriteOptions = {}): Promise<number> {
+  async endOthers(subject: Name, session: Name, options: WriteOptions = {}): Promise<number> {
     return Number(await this.write('JWT.ENDOTHERS', [subject, session], options));
   }
 
   /** The subject's audit records, newest first. The server keeps them under `audit-retention`. */
-  async history(subject: string, options: HistoryOptions = {}): Promise<AuditRecord[]> {
+  async history(subject: Name, options: HistoryOptions = {}): Promise<AuditRecord[]> {
     return toAuditRecords(await this.read('JWT.HISTORY', subject, options, syntax.HISTORY));
   }
 
   /** Ends the subject's tokens, and erases its history and devices. False if nothing was stored. */
-  async forget(subject: string, options: WriteOptions = {}): Promise<boolean> {
+  async forget(subject: Name, options: WriteOptions = {}): Promise<boolean> {
     return toFlag(await this.write('JWT.FORGET', [subject], options));
   }
 
@@ -300,25 +344,43 @@ export class Guard {
 
   private read(
     name: string,
-    subject: string,
+    subject: Name,
     options: RealmOptions,
     allowed = syntax.READ,
   ): Promise<unknown> {
-    return this.router.withSubject(name, subject, this.words(options, allowed));
+    return this.router.withSubject(name, spelt(subject), this.words(options, allowed));
   }
 
-  private async write(
+  private write(
     name: string,
-    [subject, ...rest]: [string, ...string[]],
+    [subject, ...rest]: [Name, ...Name[]],
     options: WriteOptions,
     allowed = syntax.WRITE,
   ): Promise<unknown> {
-    const reply = await this.router.withSubject(name, subject, [
-      ...rest,
-      ...this.words(options, allowed),
-    ]);
-    await this.catchUp();
-    return reply;
+    const words = [...rest.map(spelt), ...this.words(options, allowed)];
+    return this.written(() => this.router.withSubject(name, spelt(subject), words));
+  }
+
+  /** `later` gives the options that change once a first slot has taken the write. */
+  private async onEverySlot<Options extends WriteOptions>(
+    name: string,
+    options: Options,
+    allowed: syntax.Syntax<Options>,
+    later?: (first: number) => Partial<Options>,
+  ): Promise<number[]> {
+    validate(options, allowed);
+    const send = async ({ route, first, waits }: Step): Promise<number> => {
+      const words = this.words({ ...options, ...(first !== undefined && later?.(first)) }, allowed);
+      const once = (...more: string[]): Promise<unknown> =>
+        this.router.withSubject(name, route, [...words, ...more]);
+      return Number(await (waits ? outwaitFailover(once) : once('NOWAIT')));
+    };
+    return sweep(this.link.driver, send).finally(() => this.catchUp());
+  }
+
+  /** A write that fails may be in force all the same, as after `JWTNOEFFECT`. */
+  private written(write: () => Promise<unknown>): Promise<unknown> {
+    return outwaitFailover(write).finally(() => this.catchUp());
   }
 
   /** A reply can overtake its event, and the caller's next check must not be a stale hit. */

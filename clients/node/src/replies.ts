@@ -1,10 +1,11 @@
 // Replies as typed values.
 
+import { exactClaims } from './claims/exact.js';
 import type {
   AuditRecord,
+  Block,
   Cause,
   CheckOptions,
-  Claims,
   Explanation,
   Refused,
   Rejection,
@@ -18,7 +19,7 @@ export function toVerdict(reply: unknown): Verdict {
   const [status, detail, cause] = [String(parts[0]), String(parts[1]), parts[2]];
   if (cause) return { status: status as Rejection, detail, cause };
   if (status !== 'valid') return { status: status as Rejection, detail };
-  return { status, claims: JSON.parse(detail) as Claims, detail, source: 'redis' };
+  return { status, claims: exactClaims(detail), detail, source: 'redis' };
 }
 
 /** The guard always learns a verdict's cause, and hands it on only to a caller who asked for it. */
@@ -45,6 +46,16 @@ export function toSessions(reply: unknown): Session[] {
     ends: ends === null ? null : Number(ends),
     info: info as string | null,
   }));
+}
+
+export function toBlocks(reply: unknown): Block[] {
+  return (reply as unknown[]).map(toRecord).map(({ since, until, ...texts }) => {
+    return {
+      ...texts,
+      since: Number(since),
+      until: until === null ? null : Number(until),
+    } as Block;
+  });
 }
 
 export function toAuditRecords(reply: unknown): AuditRecord[] {

@@ -1,4 +1,8 @@
+/** An integer beyond 2^53 is a string of its digits, since a `number` would be somebody else's. */
 export type Claims = Readonly<Record<string, unknown>>;
+
+/** A subject, an id or a session. A number stands for its digits. */
+export type Name = string | number | bigint;
 
 /** The module's reasons to refuse a token. */
 export type Rejection =
@@ -15,14 +19,26 @@ export type Rejection =
   | 'stale-version'
   | 'revoked'
   | 'reused'
+  | 'bad-proof'
   | 'forbidden';
 
 /**
  * What ended a `revoked` token. `replaced` means a later login, at the limit of sessions.
  * `fetching` and `fetch-put-off` come with `unknown-key`, and mean that a fetch may bring the key.
+ * `other-key` comes with `bad-proof`.
  */
 export type Cause =
-  'token' | 'session' | 'replaced' | 'idle' | 'lifetime' | 'cutoff' | 'fetching' | 'fetch-put-off';
+  | 'token'
+  | 'session'
+  | 'replaced'
+  | 'idle'
+  | 'lifetime'
+  | 'cutoff'
+  | 'blocked'
+  | 'lost'
+  | 'fetching'
+  | 'fetch-put-off'
+  | 'other-key';
 
 export interface Accepted {
   readonly status: 'valid';
@@ -41,7 +57,7 @@ export interface Refused {
   /** Says why, in words. It can name the server's settings, so it is for logs, not for callers. */
   readonly detail: string;
   readonly source?: undefined;
-  /** It comes only under `withCause`, and only with `revoked` or `unknown-key`. */
+  /** It comes only under `withCause`. */
   readonly cause?: Cause;
 }
 
@@ -73,6 +89,8 @@ export interface DemandOptions extends RealmOptions {
   readonly scope?: string | readonly string[];
   /** Each claim must equal or contain one of its values here, or the token is `forbidden`. */
   readonly anyOf?: Readonly<Record<string, readonly string[]>>;
+  /** Accepts a token with `cnf`, since you have checked its proof. */
+  readonly bound?: boolean;
 }
 
 export interface CheckOptions extends DemandOptions {
@@ -90,6 +108,8 @@ export interface ConsumeOptions extends CheckOptions, WriteOptions {
 export interface RevokeOptions extends WriteOptions {
   /** Also ends the token's session. */
   readonly session?: boolean;
+  /** With `session`, spares that session's later tokens. */
+  readonly soFar?: boolean;
 }
 
 export interface RevokeIdOptions extends WriteOptions {
@@ -118,6 +138,34 @@ export interface RevokeAllOptions extends WriteOptions {
   readonly claim?: Readonly<Record<string, string>>;
   /** Unix seconds. Tokens issued up to and in this second end. The default is the server's now. */
   readonly before?: number;
+  /** Accepts a claim that no recent token has. */
+  readonly force?: boolean;
+}
+
+/** Give either `claim` or `key`. The realm `*` is every realm. */
+export interface UnblockOptions extends WriteOptions {
+  /** One claim and its value, such as `{ tenant: 'acme' }`. */
+  readonly claim?: Readonly<Record<string, string>>;
+  /** A signing key's `kid` or thumbprint. */
+  readonly key?: string;
+}
+
+export interface BlockOptions extends UnblockOptions {
+  /** Without it, the block lasts until `unblock`. */
+  readonly seconds?: number;
+  /** Accepts a claim that no recent token has, or a key that is not loaded. */
+  readonly force?: boolean;
+}
+
+/** A block in force. Times are Unix milliseconds. */
+export interface Block {
+  readonly realm: string;
+  readonly claim: string | null;
+  readonly value: string | null;
+  readonly key: string | null;
+  readonly kid: string | null;
+  readonly since: number;
+  readonly until: number | null;
 }
 
 export interface StartSessionOptions extends WriteOptions {
@@ -169,7 +217,7 @@ export interface AuditRecord {
   /** The end of a timed ban, in Unix milliseconds. */
   readonly until?: number;
   /** What a reuse ended. */
-  readonly ended?: 'session' | 'subject' | 'none';
+  readonly ended?: 'session' | 'sessionless' | 'subject' | 'none';
   readonly by?: string;
   readonly reason?: string;
   /** The ACL user that sent the write. */
@@ -190,6 +238,8 @@ export interface Explanation {
   /** Unix seconds. */
   readonly honouredUntil: number | null;
   readonly cause: Cause | null;
+  readonly kid: string | null;
+  readonly thumbprint: string | null;
 }
 
 /** The reply of `JWT.HEALTH`. In a cluster it is `ok` only if every primary's is. */

@@ -23,6 +23,11 @@ export const BOOLEAN = primitive('boolean');
 export const FUNCTION = primitive('function');
 export const OBJECT: Kind = { description: 'an object', fits: isRecord };
 
+export const ORIGIN: Kind = {
+  description: 'an origin such as https://api.example.com',
+  fits: (value) => typeof value === 'string' && /^https?:\/\/[^\s?#@]+$/i.test(value),
+};
+
 export const STRINGS_BY_NAME: Kind = {
   description: 'an object whose values are strings',
   fits: (value) => isRecord(value) && Object.values(value).every(STRING.fits),

@@ -71,6 +71,7 @@ export const EXPLAIN: Syntax<types.DemandOptions> = {
   typ: text('TYP'),
   noClaim: repeated('NOCLAIM', CLAIM_NAMES),
   scope: repeated('SCOPE', SCOPES),
+  bound: flag('BOUND'),
   anyOf: {
     ...LISTS_BY_NAME,
     addTo(words, lists) {
@@ -94,7 +95,11 @@ export const CONSUME: Syntax<types.ConsumeOptions> = {
   onReuse: text('ONREUSE'),
 };
 
-export const REVOKE: Syntax<types.RevokeOptions> = { ...WRITE, session: flag('SESSION') };
+export const REVOKE: Syntax<types.RevokeOptions> = {
+  ...WRITE,
+  session: flag('SESSION'),
+  soFar: flag('SOFAR'),
+};
 export const REVOKE_ID: Syntax<types.RevokeIdOptions> = { ...WRITE, exp: number('EXAT') };
 export const BAN: Syntax<types.BanOptions> = { ...WRITE, seconds: number('EX') };
 export const END_SESSION: Syntax<types.EndSessionOptions> = { ...WRITE, owned: flag('OWNED') };
@@ -104,6 +109,18 @@ export const REVOKE_ALL: Syntax<types.RevokeAllOptions> = {
   ...WRITE,
   claim: claims(ONE_CLAIM),
   before: number('BEFORE'),
+  force: flag('FORCE'),
+};
+
+export const UNBLOCK: Syntax<types.UnblockOptions> = {
+  ...WRITE,
+  claim: claims(ONE_CLAIM),
+  key: text('KEY'),
+};
+export const BLOCK: Syntax<types.BlockOptions> = {
+  ...UNBLOCK,
+  seconds: number('EX'),
+  force: flag('FORCE'),
 };
 
 export const START_SESSION: Syntax<types.StartSessionOptions> = {

@@ -1,11 +1,13 @@
 import assert from 'node:assert/strict';
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { cpSync, rmSync } from 'node:fs';
+import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { after, before, describe, it } from 'node:test';
+import { after, before, beforeEach, describe, it } from 'node:test';
+import { createClient } from 'redis';
+import { startTestServer, type TestServer } from '../src/testing.js';
 import { lend, projectWithPackage } from './support/project.js';
-import { freePort, HOST, REPOSITORY, Server } from './support/server.js';
+import { freePort, HOST, REPOSITORY } from './support/server.js';
 import { until } from './support/wait.js';
 
 interface Tokens {
@@ -20,10 +22,11 @@ interface Device {
 }
 
 describe('the Express example', () => {
-  let server: Server, project: string, origin: string, app: ChildProcess | undefined;
+  let server: TestServer, project: string, origin: string, app: ChildProcess | undefined;
 
   before(async () => {
-    [server, project] = [await Server.start(), await projectWithPackage()];
+    [server, project] = [await startTestServer(), await projectWithPackage()];
+    writeFileSync(join(project, 'secret'), server.secret);
     lend(project, 'express', 'jsonwebtoken', 'redis');
     cpSync(join(REPOSITORY, 'examples/express'), project, {
       recursive: true,
@@ -31,13 +34,13 @@ describe('the Express example', () => {
     });
     const env = {
       PORT: String(await freePort()),
-      REDIS_URL: `redis://${HOST}:${server.port}`,
-      JWT_SECRET_FILE: join(server.directory, 'secret'),
+      REDIS_URL: server.url,
     };
     origin = `http://${HOST}:${env.PORT}`;
     app = spawn(process.execPath, ['server.js'], { cwd: project, env, stdio: 'inherit' });
     await until('the example listens', async () => (await me('')) === 401);
   });
+  beforeEach(() => server.reset());
   after(async () => {
     app?.kill();
     await server.stop();
@@ -79,7 +82,9 @@ describe('the Express example', () => {
     assert.equal(await statusOf('/login', { ...account, name: ['a'] }), 400);
     assert.equal(await statusOf('/login', { ...account, password: 'wrong' }), 401);
     assert.equal(await me((await tokensFrom('/login', account)).access), 200);
-    await server.call('JWT.BAN', account.name);
+    const support = await createClient({ url: server.url }).connect();
+    await support.sendCommand(['JWT.BAN', account.name]);
+    support.destroy();
     assert.equal(await statusOf('/login', account), 403);
   });
 
@@ -91,12 +96,10 @@ describe('the Express example', () => {
     );
   });
 
-  it('rotates the refresh token, and ends the session on a replay', async () => {
+  it('lets two tabs refresh at once', async () => {
     const first = await tokensFrom('/login', await signUp());
-    const second = await tokensFrom('/refresh', first);
-    assert.equal(await me(second.access), 200);
-    assert.equal(await statusOf('/refresh', first), 401);
-    assert.deepEqual([await me(second.access), await statusOf('/refresh', second)], [401, 401]);
+    const tabs = await Promise.all([1, 2].map(() => tokensFrom('/refresh', first)));
+    assert.deepEqual(await Promise.all(tabs.map(({ access }) => me(access))), [200, 200]);
   });
 
   it('logs one device out, and all of them on a new password', async () => {
@@ -159,7 +162,7 @@ describe('the Express example', () => {
   it('answers 503 without Redis', async () => {
     const account = await signUp();
     const tokens = await tokensFrom('/login', account);
-    await server.kill();
+    await server.stop();
     const statuses = [statusOf('/login', account), statusOf('/refresh', tokens), me(tokens.access)];
     assert.deepEqual(await Promise.all(statuses), [503, 503, 503]);
   });

@@ -38,6 +38,12 @@ const CALLS: Record<Method, [leading: unknown[], ...wrong: object[]]> = {
     { claims: 'a' },
     ...WRONG_DEMANDS,
   ],
+  refresh: [[token()], { grace: 5 }, { graceSeconds: null }],
+  prove: [[token(), 'proof', 'GET', 'https://a.example/'], { origin: 'https://a.example' }],
+  block: [[], { claims: { tenant: 'acme' } }, { claim: {} }, { key: 7 }, { seconds: '1h' }],
+  unblock: [[], { claim: { tenant: 7 } }, { seconds: 60 }],
+  blocks: [[], { by: 'support' }],
+  adopt: [[], { force: true }],
   explain: [
     [token()],
     { claim: { role: 'admin' } },

@@ -1,21 +1,18 @@
 // The module's reading of a check's options, for when the module cannot be asked.
 
-import { isObject, unverified, writtenPayload } from '../token.js';
+import { writtenPayload } from '../token.js';
 import type { CheckOptions, Refused } from '../types.js';
 import { listOf } from '../words.js';
+import { wrongKind } from './kind.js';
 import { findClaim } from './path.js';
 import { RepeatedName, type Written } from './written.js';
-
-const LOGOUT_EVENT = 'http://schemas.openid.net/event/backchannel-logout';
-const SECURITY_EVENTS = 'https://schemas.openid.net/secevent/';
-const SECURITY_EVENT_TYPES = ['secevent+jwt', 'global-token-revocation+jwt'];
 
 /** Says nothing of the signature. `forbidden` comes last, since it calls the token good. */
 export function unmetDemand(token: string, options: CheckOptions): Refused | undefined {
   const payload = writtenPayload(token);
   if (!payload) return { status: 'malformed', detail: 'the payload is no JSON object' };
   try {
-    const wrong = wrongKind(token, options) ?? wrongClaim(payload, options);
+    const wrong = wrongKind(token, payload, options) ?? wrongClaim(payload, options);
     if (wrong !== undefined) return { status: 'wrong-claim', detail: wrong };
     const lacking = lackingRight(payload, options);
     return lacking === undefined ? undefined : { status: 'forbidden', detail: lacking };
@@ -23,24 +20,6 @@ export function unmetDemand(token: string, options: CheckOptions): Refused | und
     if (error instanceof RepeatedName) return { status: 'malformed', detail: error.message };
     throw error;
   }
-}
-
-/** RFC 8725 section 3.12: an outage must not let a refresh token pass as an access token. */
-function wrongKind(token: string, options: CheckOptions): string | undefined {
-  const [{ typ }, claims] = [unverified(token, 'header'), unverified(token, 'payload')];
-  const events = isObject(claims.events) ? Object.keys(claims.events) : [];
-  if (isType(typ, 'logout+jwt') || events.includes(LOGOUT_EVENT)) {
-    return 'the token is a logout token';
-  }
-  const isSecurityEvent =
-    isSecurityEventType(typ) || events.some((event) => event.startsWith(SECURITY_EVENTS));
-  if (isSecurityEvent && !isSecurityEventType(options.typ)) {
-    return 'the token is a security event, and no access token';
-  }
-  if (options.typ !== undefined && !isType(typ, options.typ)) {
-    return `the header's typ is not ${options.typ}`;
-  }
-  return undefined;
 }
 
 function wrongClaim(payload: Written, { claims = {}, noClaim }: CheckOptions): string | undefined {
@@ -74,14 +53,4 @@ function textsOf(claim: Written | undefined): Set<string> {
 
 function scopesIn(claim: Written | undefined): string[] {
   return claim?.isString ? (claim.text?.split(' ') ?? []) : [...textsOf(claim)];
-}
-
-function isSecurityEventType(typ: unknown): boolean {
-  return SECURITY_EVENT_TYPES.some((type) => isType(typ, type));
-}
-
-/** RFC 7515 section 4.1.9: case does not matter, and `application/` may be left out. */
-function isType(typ: unknown, wanted: string): boolean {
-  const short = (type: string): string => type.toLowerCase().replace(/^application\//, '');
-  return typeof typ === 'string' && short(typ) === short(wanted);
 }

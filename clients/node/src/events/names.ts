@@ -27,11 +27,10 @@ export function hashedIdOf(token: string): string {
 export function coverageOf(message: string): Coverage {
   const event = parsed(message);
   if (!isObject(event)) return 'everything';
-  // An eviction ends no token.
-  if (event.event === 'evict') return [];
-  // A cutoff on a claim names its value. One on a whole realm names nothing, and so drops all.
-  const fields =
-    event.event === 'revoke-all' ? [event.value] : [event.subject, event.id, event.session];
+  // These end no token.
+  if (event.event === 'evict' || event.event === 'unblock' || event.event === 'adopt') return [];
+  // A cutoff or block on a claim names its value. A loss, or one on a realm or a key, names nothing.
+  const fields = [event.value, event.subject, event.id, event.session];
   const names: string[] = [];
   for (const field of fields) {
     if (typeof field === 'string') names.push(...spellings(field));

@@ -1,97 +1,89 @@
-// Bearer authentication (RFC 6750), apart from any framework.
+// Bearer and DPoP authentication, apart from any framework.
 
 import type { IncomingMessage } from 'node:http';
 import type { Guard } from '../guard.js';
-import type { Accepted, CheckOptions, Refused } from '../types.js';
-import { FUNCTION, type Schema, validate } from '../validate.js';
+import { asAsked } from '../replies.js';
+import type { Accepted, CheckOptions, Refused, Verdict } from '../types.js';
+import { FUNCTION, ORIGIN, type Schema, validate } from '../validate.js';
 import { CHECK, listOf } from '../words.js';
+import { noToken, type Refusal, refusalOf } from './refusal.js';
 
 /** What an accepted request carries as `request.jwt`. */
 export interface Authentication extends Accepted {
   readonly token: string;
 }
 
-export type BearerRequest = Pick<IncomingMessage, 'headers'> & { jwt?: Authentication };
+export type BearerRequest = Pick<IncomingMessage, 'headers' | 'method' | 'url'> & {
+  /** The path before a router took its own part off. */
+  readonly originalUrl?: string;
+  jwt?: Authentication;
+};
+
+export type Checker = Pick<Guard, 'check'> & Partial<Pick<Guard, 'prove'>>;
 
 export interface BearerOptions extends CheckOptions {
+  /** The service's public origin, such as `https://api.example.com`. It turns on DPoP. */
+  readonly origin?: string;
   /** Gets the detail that the caller does not, for the application's log. */
   readonly onRefusal?: (verdict: Refused, request: BearerRequest) => void;
 }
 
-export const BEARER_OPTIONS: Schema<BearerOptions> = { ...CHECK, onRefusal: FUNCTION };
-
-export interface Refusal {
-  readonly status: 401 | 403 | 503;
-  readonly header: readonly [name: string, value: string];
-  readonly body: Readonly<Record<string, string>>;
-}
-
-const CHALLENGE = 'Bearer realm="api"';
-
-/** Section 3.1: a request without credentials gets no error code in its challenge. */
-const NO_TOKEN: Refusal = {
-  status: 401,
-  header: ['WWW-Authenticate', CHALLENGE],
-  body: { error_description: 'A bearer token is required' },
+export const BEARER_OPTIONS: Schema<BearerOptions> = {
+  ...CHECK,
+  origin: ORIGIN,
+  onRefusal: FUNCTION,
 };
-
-const OUTAGE: Refusal = {
-  status: 503,
-  header: ['Retry-After', '1'],
-  body: { error: 'temporarily_unavailable', error_description: 'The token cannot be checked now' },
-};
-
-/** The description is fixed text: a verdict's detail quotes the token and the server's settings. */
-function invalidToken(description: string): Refusal {
-  const challenge = `${CHALLENGE}, error="invalid_token", error_description="${description}"`;
-  return {
-    status: 401,
-    header: ['WWW-Authenticate', challenge],
-    body: { error: 'invalid_token', error_description: description },
-  };
-}
-
-/** Section 3: all that the challenge's `scope` may be made of. */
-const SCOPE_VALUE = /^[\x21\x23-\x5b\x5d-\x7e]+$/;
-
-/** Section 3.1. It names the scopes to ask the issuer for, but no roles, which are not asked for. */
-function insufficientScope(scopes: readonly string[]): Refusal {
-  const description = 'The token lacks the rights for this request';
-  const canName = scopes.length > 0 && scopes.every((scope) => SCOPE_VALUE.test(scope));
-  const challenge = `${CHALLENGE}, error="insufficient_scope", error_description="${description}"`;
-  return {
-    status: 403,
-    header: ['WWW-Authenticate', challenge + (canName ? `, scope="${scopes.join(' ')}"` : '')],
-    body: { error: 'insufficient_scope', error_description: description },
-  };
-}
 
 /** Throws on a set-up that would guard nothing, or less than it says. */
-export function validateSetUp(guard: Pick<Guard, 'check'>, options: BearerOptions): void {
+export function validateSetUp(guard: Checker, options: BearerOptions): void {
   if (typeof (guard as Partial<Guard> | undefined)?.check !== 'function') {
     throw new TypeError('the adapter takes a guard: await createGuard(...)');
   }
   validate(options, BEARER_OPTIONS);
 }
 
+export function tokenAfter(scheme: RegExp, request: BearerRequest): string | undefined {
+  return scheme.exec(request.headers.authorization ?? '')?.[1];
+}
+
+export const BEARER = /^Bearer +(.+)/i;
+const DPOP = /^DPoP +(.+)/i;
+
 /** Sets `request.jwt`, or returns the response that refuses the request. */
 export async function authenticate(
-  guard: Pick<Guard, 'check'>,
+  guard: Checker,
   request: BearerRequest,
   options: BearerOptions,
+  bearerToken = (): string | undefined => tokenAfter(BEARER, request),
 ): Promise<Refusal | undefined> {
-  const token = /^Bearer +(.+)/i.exec(request.headers.authorization ?? '')?.[1];
-  if (token === undefined) return NO_TOKEN;
-  const { realm, claims, typ, noClaim, scope, anyOf, withCause } = options;
-  const demands = { realm, claims, typ, noClaim, scope, anyOf, withCause };
+  const { realm, claims, typ, noClaim, scope, anyOf, bound, withCause, origin } = options;
+  const demands = { realm, claims, typ, noClaim, scope, anyOf, bound, withCause };
   // The compiler sees to it that no option is left behind.
-  const verdict = await guard.check(token, demands satisfies Record<keyof CheckOptions, unknown>);
+  demands satisfies Record<keyof CheckOptions, unknown>;
+  const proven = origin === undefined ? undefined : tokenAfter(DPOP, request);
+  const token = proven ?? bearerToken();
+  if (token === undefined) return noToken(origin !== undefined);
+
+  let verdict: Verdict;
+  if (proven !== undefined && guard.prove) {
+    const [proof, method] = [String(request.headers.dpop ?? ''), request.method ?? ''];
+    const url = urlOf(request, origin ?? '');
+    verdict = await guard.prove(token, proof, method, url, { ...demands, withCause: true });
+  } else {
+    // RFC 9449 section 7.2: `bound` is for mutual TLS, and lets no DPoP-bound token in as Bearer.
+    if (bound) demands.noClaim = [...listOf(noClaim), '/cnf/jkt'];
+    verdict = await guard.check(token, demands);
+  }
   if (verdict.status === 'valid') {
     request.jwt = { ...verdict, token };
     return undefined;
   }
-  options.onRefusal?.(verdict, request);
-  if (verdict.status === 'unavailable') return OUTAGE;
-  if (verdict.status === 'forbidden') return insufficientScope(listOf(scope));
-  return invalidToken(verdict.status === 'expired' ? 'The token expired' : 'The token is invalid');
+  options.onRefusal?.(asAsked(verdict, options), request);
+  return refusalOf(verdict, proven === undefined ? 'Bearer' : 'DPoP', listOf(scope));
+}
+
+/** Neither the client's `Host` counts, nor a host in its request line. */
+function urlOf(request: BearerRequest, origin: string): string {
+  const [path = ''] = (request.originalUrl ?? request.url ?? '').split('?', 1);
+  return origin.replace(/\/$/, '') + (path.startsWith('/') ? path : `/${path}`);
 }

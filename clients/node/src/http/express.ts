@@ -1,10 +1,10 @@
 import type { ServerResponse } from 'node:http';
-import type { Guard } from '../guard.js';
 import {
   authenticate,
   type Authentication,
   type BearerOptions,
   type BearerRequest,
+  type Checker,
   validateSetUp,
 } from './bearer.js';
 
@@ -26,7 +26,7 @@ export type Middleware = (
 ) => void;
 
 /** Sets `request.jwt`, or answers 401, 403 or 503. A fault goes to the error handler. */
-export function requireToken(guard: Pick<Guard, 'check'>, options: BearerOptions = {}): Middleware {
+export function requireToken(guard: Checker, options: BearerOptions = {}): Middleware {
   validateSetUp(guard, options);
   return (request, response, next) => {
     authenticate(guard, request, options)

@@ -1,10 +1,10 @@
 import type { FastifyInstance, onRequestHookHandler } from 'fastify';
-import type { Guard } from '../guard.js';
 import {
   authenticate,
   type Authentication,
   type BearerOptions,
   type BearerRequest,
+  type Checker,
   validateSetUp,
 } from './bearer.js';
 
@@ -17,17 +17,14 @@ declare module 'fastify' {
 }
 
 export interface PluginOptions extends BearerOptions {
-  readonly guard: Pick<Guard, 'check'>;
+  readonly guard: Checker;
 }
 
 /**
  * An `onRequest` hook for one route. Sets `request.jwt`, or answers 401, 403 or 503. A fault goes
  * to the error handler.
  */
-export function requireToken(
-  guard: Pick<Guard, 'check'>,
-  options: BearerOptions = {},
-): onRequestHookHandler {
+export function requireToken(guard: Checker, options: BearerOptions = {}): onRequestHookHandler {
   validateSetUp(guard, options);
   // Not async: without `done` no handler runs, however long the refusal takes to send.
   return (request, reply, done) => {

@@ -26,6 +26,8 @@ export interface CommandConnection {
   /** The client's events that mean that the connection is gone or replaced. */
   readonly lossEvents: readonly string[];
   serverId(): Promise<string>;
+  /** Has the client connect anew, since its address may lead to another server by now. */
+  drop(): void;
 }
 
 /** What the guard needs of a client library. A shard is known by its primary's address. */
@@ -37,7 +39,8 @@ export interface Driver {
   /** Unlike `shards`, this includes a primary that the client has lost touch with. */
   slotOwners(): string[];
   shardOf(key: string): string;
-  send(command: Command, shard: string): Promise<unknown>;
+  /** Once `withdrawn` fires, the library must not send it: neither from a queue, nor again. */
+  send(command: Command, shard: string, withdrawn?: AbortSignal): Promise<unknown>;
   /** For a command without a key. */
   sendTo(shard: string, words: string[]): Promise<unknown>;
   /** Asks another node who has the silent shard's slot now. No client does so for a frozen one. */

@@ -3,36 +3,60 @@ import type { Socket } from 'node:net';
 import slotOf from 'cluster-key-slot';
 import { messageOf, unreachable } from '../errors.js';
 import { ClusterClientFault, SingleClientFault } from './client-fault.js';
-import { type Driver, SINGLE_SERVER, type Subscriber, UNNAMED_SHARD } from './driver.js';
+import {
+  type Command,
+  type Driver,
+  SINGLE_SERVER,
+  type Subscriber,
+  UNNAMED_SHARD,
+} from './driver.js';
 import { serverIdFrom } from './server-id.js';
 
-export interface IoRedis extends EventEmitter {
+/** The library's `Command`. */
+interface Queued {
+  name: string;
+  args: unknown[];
+}
+
+interface Sender {
+  call(...command: string[]): Promise<unknown>;
+  sendCommand(command: Queued): Promise<unknown>;
+}
+
+type Library = { Command: new (name: string, args: string[], options: object) => Queued };
+
+export interface IoRedis extends Sender, EventEmitter {
   readonly status: string;
   readonly options: { host?: string; port?: number };
   readonly stream?: Socket;
-  call(...command: string[]): Promise<unknown>;
   duplicate(overrides: object): IoRedis;
   connect(): Promise<unknown>;
   subscribe(channel: string): Promise<unknown>;
   ping(): Promise<unknown>;
-  disconnect(): void;
+  disconnect(reconnect?: boolean): void;
 }
 
-export interface IoRedisCluster extends EventEmitter {
+export interface IoRedisCluster extends Sender, EventEmitter {
   readonly status: string;
   /** Each slot's addresses, the primary first. */
   readonly slots: (string[] | undefined)[];
   nodes(role: 'master'): IoRedis[];
   refreshSlotsCache(): void;
-  call(...command: string[]): Promise<unknown>;
 }
 
 export function ioRedisDriver(client: IoRedis): Driver {
   return {
     ...SINGLE_SERVER,
-    commandConnection: { client, lossEvents: ['close'], serverId: () => serverIdOf(client) },
+    commandConnection: {
+      client,
+      lossEvents: ['close'],
+      serverId: () => serverIdOf(client),
+      drop() {
+        if (client.status === 'ready') client.disconnect(true);
+      },
+    },
     watchClient: () => new SingleClientFault(client, () => client.status === 'end'),
-    send: (command) => client.call(...command),
+    send: (command, _, withdrawn) => send(client, client, command, withdrawn),
     sendTo: (_, words) => client.call(...words),
     subscriber: (_, onLost) => Promise.resolve(subscriberLike(client, onLost)),
   };
@@ -51,12 +75,14 @@ export function ioRedisClusterDriver(cluster: IoRedisCluster): Driver {
     shardOf: (key) => cluster.slots[slotOf(Buffer.from(key))]?.[0] ?? UNNAMED_SHARD,
     // ioredis sends a module's command to a random node, so the guard picks the node. It leaves
     // the command to ioredis when the slot table is stale, which also mends the table.
-    async send(command, shard) {
+    async send(command, shard, withdrawn) {
+      const primary = primaryAt(shard);
+      const anyNode = primary ?? cluster.nodes('master')[0];
       try {
-        return await (primaryAt(shard) ?? cluster).call(...command);
+        return await send(primary ?? cluster, anyNode, command, withdrawn);
       } catch (error) {
         if (!messageOf(error).startsWith('MOVED ')) throw error;
-        return cluster.call(...command);
+        return send(cluster, anyNode, command, withdrawn);
       }
     },
     async sendTo(shard, words) {
@@ -77,6 +103,21 @@ export function ioRedisClusterDriver(cluster: IoRedisCluster): Driver {
         : Promise.reject(unreachable(`${shard} has left the cluster`));
     },
   };
+}
+
+/** ioredis cannot take a command out of its queues, so a withdrawn one becomes a `PING`. */
+async function send(
+  sender: Sender,
+  anyNode: IoRedis | undefined,
+  [name, ...args]: Command,
+  withdrawn: AbortSignal | undefined,
+): Promise<unknown> {
+  if (!withdrawn) return sender.call(name, ...args);
+  if (!anyNode || withdrawn.aborted) throw unreachable('the client knows no node');
+  const { Command } = anyNode.constructor as unknown as Library;
+  const queued = new Command(name, args, { replyEncoding: 'utf8' });
+  withdrawn.addEventListener('abort', () => Object.assign(queued, { name: 'ping', args: [] }));
+  return sender.sendCommand(queued);
 }
 
 function serverIdOf(client: IoRedis): Promise<string> {

@@ -5,6 +5,9 @@ import { type ClientFault, refusalIn } from './client-fault.js';
 import { Deadlines } from './deadlines.js';
 import { type Command, type Driver, UNNAMED_SHARD } from './driver.js';
 
+/** These may wait in a client's queue, since it does no harm if they arrive after all. */
+const READS = /^JWT\.(BLOCKS|CHECK|EXPLAIN|GETVER|HISTORY|ISBANNED|ISREVOKED|SESSIONS)$/;
+
 /**
  * Sends commands under a timeout and a circuit breaker. Each shard has its own breaker, or tokens
  * aimed at one dead shard would shut off the others. Only silence opens it: an error reply can be
@@ -17,6 +20,7 @@ export class Link {
   readonly #failures = new Map<string, number>();
   readonly #open = new Set<string>();
   #isClosed = false;
+  #droppedAt = -Infinity;
 
   constructor(
     readonly driver: Driver,
@@ -34,11 +38,15 @@ export class Link {
     this.#requireUsable();
     const shard = this.driver.shardOf(command[1]);
     if (this.#open.has(shard)) throw this.#blame(shard, unreachable('the circuit breaker is open'));
+    const write = READS.test(command[0]) ? undefined : new AbortController();
     try {
-      const reply = await this.#answerOf(shard, this.driver.send(command, shard));
+      const reply = await this.#answerOf(shard, this.driver.send(command, shard, write?.signal));
       this.#failures.delete(shard);
       return reply;
     } catch (error) {
+      // A refresh that arrived after its caller's retry would count as theft.
+      if (isSilence(error)) write?.abort();
+      if (error instanceof GuardError && error.code === 'READONLY') this.#leaveDemotedServer();
       if (isSilence(error)) this.#countFailure(shard, command[1]);
       else this.#failures.delete(shard);
       throw this.#blame(shard, error);
@@ -70,6 +78,13 @@ export class Link {
 
   requireOpen(): void {
     if (this.#isClosed) throw new TypeError('the guard is closed');
+  }
+
+  /** Many writes can meet it at once, and would each end the next connection. */
+  #leaveDemotedServer(): void {
+    if (performance.now() - this.#droppedAt < this.limits.probeIntervalMs) return;
+    this.#droppedAt = performance.now();
+    this.driver.commandConnection?.drop();
   }
 
   #requireUsable(): void {

@@ -14,6 +14,7 @@ const PLAIN = { typeMapping: {} };
 
 export interface NodeRedis extends EventEmitter {
   readonly isOpen: boolean;
+  readonly isReady: boolean;
   readonly options?: { socket?: object };
   sendCommand(args: string[], options?: object): Promise<unknown>;
   duplicate(overrides: object): NodeRedis;
@@ -45,9 +46,15 @@ export function nodeRedisDriver(client: NodeRedis): Driver {
       client,
       lossEvents: ['reconnecting', 'connect', 'end'],
       serverId: () => serverIdOf(client),
+      drop() {
+        // The client then reports an error, which without a listener would end the process.
+        if (client.isReady && client.listenerCount('error') > 0) {
+          client.sendCommand(['QUIT']).catch(() => undefined);
+        }
+      },
     },
     watchClient: () => new SingleClientFault(client, () => !client.isOpen),
-    send: (command) => client.sendCommand(command, PLAIN),
+    send: (command, _, withdrawn) => client.sendCommand(command, optionsFor(withdrawn)),
     sendTo: (_, words) => client.sendCommand(words, PLAIN),
     subscriber: (_, onLost) => Promise.resolve(subscriberLike(client, onLost)),
   };
@@ -65,11 +72,11 @@ export function nodeRedisClusterDriver(cluster: NodeRedisCluster): Driver {
     shards: () => cluster.masters.map((primary) => primary.address),
     slotOwners: () => [...new Set(cluster.slots.flatMap((slot) => slot?.master.address ?? []))],
     shardOf: (key) => cluster.slots[slotOf(Buffer.from(key))]?.master.address ?? UNNAMED_SHARD,
-    async send(command, shard) {
+    async send(command, shard, withdrawn) {
       // The library's own error for this is a TypeError, which is not taken for an outage.
       if (shard === UNNAMED_SHARD) throw unreachable('the client knows no node for the slot');
       // Never read-only, since a cluster's replicas refuse to decide.
-      return cluster.sendCommand(Buffer.from(command[1]), false, command, PLAIN);
+      return cluster.sendCommand(Buffer.from(command[1]), false, command, optionsFor(withdrawn));
     },
     sendTo: async (shard, words) => (await primaryAt(shard)).sendCommand(words, PLAIN),
     async refreshRoutes(probe, silentShard) {
@@ -89,6 +96,10 @@ export function nodeRedisClusterDriver(cluster: NodeRedisCluster): Driver {
     },
     subscriber: async (shard, onLost) => subscriberLike(await primaryAt(shard), onLost),
   };
+}
+
+function optionsFor(withdrawn: AbortSignal | undefined): object {
+  return withdrawn ? { ...PLAIN, abortSignal: withdrawn } : PLAIN;
 }
 
 function serverIdOf(client: NodeRedis): Promise<string> {

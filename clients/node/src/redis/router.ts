@@ -48,11 +48,15 @@ export class Router {
     return this.link.send([name, subject, ...words]);
   }
 
+  isTooLong(word: unknown): boolean {
+    return typeof word === 'string' && word.length > this.maxBytes;
+  }
+
   /** ioredis would spread an array, say from a request's body, into further arguments. */
   #checkWords(words: unknown[]): void {
     for (const word of words) {
       if (typeof word !== 'string') throw new TypeError('an argument is not a string');
-      if (word.length > this.maxBytes) {
+      if (this.isTooLong(word)) {
         throw new RangeError('an argument is longer than maxTokenBytes');
       }
     }

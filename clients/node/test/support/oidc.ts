@@ -8,12 +8,14 @@ import { listenFor } from './http.js';
 
 export const API = 'urn:example:api';
 export const CLIENT_ID = 'app';
-const CLIENT_SECRET = randomUUID();
+export const CLIENT_SECRET = randomUUID();
 
 export interface ProviderOptions {
   /** The application, which takes logout tokens at `/logout`. */
   readonly appOrigin: string;
   readonly sidInAccessTokens: boolean;
+  /** A user's `tenant` claim. */
+  readonly tenantOf?: (user: string) => string;
 }
 
 /** npm's oidc-provider on loopback, with its own login pages and one client. */
@@ -96,7 +98,11 @@ export class OidcProvider {
 }
 
 /** The defaults, but for JWTs as access tokens and for back-channel logout. */
-function configurationFor({ appOrigin, sidInAccessTokens }: ProviderOptions): Configuration {
+function configurationFor({
+  appOrigin,
+  sidInAccessTokens,
+  tenantOf,
+}: ProviderOptions): Configuration {
   const logoutUrl = `${appOrigin}/logout`;
   return {
     clients: [
@@ -104,18 +110,22 @@ function configurationFor({ appOrigin, sidInAccessTokens }: ProviderOptions): Co
         client_id: CLIENT_ID,
         client_secret: CLIENT_SECRET,
         redirect_uris: [`${appOrigin}/callback`],
+        grant_types: ['authorization_code', 'client_credentials'],
         backchannel_logout_uri: logoutUrl,
         backchannel_logout_session_required: true,
       },
     ],
     features: {
+      clientCredentials: { enabled: true },
       backchannelLogout: { enabled: true },
       resourceIndicators: {
-        getResourceServerInfo: () => ({ scope: 'read', accessTokenFormat: 'jwt' }),
+        getResourceServerInfo: () => ({ scope: 'read write', accessTokenFormat: 'jwt' }),
       },
     },
-    extraTokenClaims: (_, token) =>
-      sidInAccessTokens && 'sid' in token ? { sid: token.sid } : undefined,
+    extraTokenClaims: (_, token) => ({
+      sid: sidInAccessTokens && 'sid' in token ? token.sid : undefined,
+      tenant: 'accountId' in token ? tenantOf?.(token.accountId) : undefined,
+    }),
     // The default does not call loopback. This calls the test's application, and nothing else.
     fetch(url, request) {
       assert.equal(url, logoutUrl);

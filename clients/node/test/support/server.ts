@@ -14,6 +14,12 @@ export const PACKAGE = dirname(fileURLToPath(import.meta.resolve('redis-jwt-guar
 export const REPOSITORY = resolve(PACKAGE, '../..');
 export const BINARY = process.env.JWT_TEST_SERVER ?? 'redis-server';
 const MODULE = resolve(REPOSITORY, process.env.JWT_TEST_MODULE ?? 'target/release/libredis_jwt.so');
+export const PROGRAM = resolve(
+  REPOSITORY,
+  process.env.JWT_TEST_PROGRAM ?? 'target/release/redis-jwt',
+);
+// For the testing helper.
+process.env.JWT_TEST_MODULE = MODULE;
 
 export async function freePort(): Promise<number> {
   const listener = createServer().listen(0, HOST);

@@ -20,6 +20,7 @@ export const WRITES: Record<string, [status: string, ...commands: [string, ...st
     ['JWT.LOGOUT', logoutToken({ sub: 'alice', sid: undefined })],
   ],
   'a cutoff on a claim': ['revoked', ['JWT.REVOKEALL', '*', 'CLAIM', 'org.tenants', 'acme']],
+  'a block': ['revoked', ['JWT.BLOCK', '*', 'CLAIM', 'org.tenants', 'acme']],
   'a cutoff on a number': ['revoked', ['JWT.REVOKEALL', '*', 'CLAIM', '/org/tenants', '42']],
   'a login that replaces the session': [
     'revoked',
