@@ -7,12 +7,11 @@ from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, Security
 from redis_jwt_guard import AsyncGuard
-from redis_jwt_guard.fastapi import RESPONSES, Authentication, RequireToken
+from redis_jwt_guard.fastapi import EXCEPTION_HANDLERS, RESPONSES, Authentication, RequireToken
 
 guard = AsyncGuard.from_url(os.environ.get("REDIS_URL", "redis://127.0.0.1"))
 
-# Without this claim, a refresh token under the same key would pass too.
-signed_in = RequireToken(guard, claims={"token_use": "access"})
+signed_in = RequireToken(guard)
 User = Annotated[Authentication, Depends(signed_in)]
 Admin = Annotated[Authentication, Security(signed_in, scopes=["users:ban"])]
 
@@ -23,7 +22,7 @@ async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
     await guard.client.aclose()
 
 
-app = FastAPI(lifespan=lifespan, responses=RESPONSES)
+app = FastAPI(lifespan=lifespan, responses=RESPONSES, exception_handlers=EXCEPTION_HANDLERS)
 
 
 @app.get("/me")

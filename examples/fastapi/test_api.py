@@ -4,50 +4,35 @@ import os
 import runpy
 import secrets
 import signal
-import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import jwt
 import pytest
 from fastapi.testclient import TestClient
+from redis_jwt_guard.testing import ThrowawayServer
 
-SERVER = os.environ.get("JWT_TEST_SERVER", "redis-server")
-REPOSITORY = Path(__file__).resolve().parents[2]
-MODULE = REPOSITORY / os.environ.get("JWT_TEST_MODULE", "target/release/libredis_jwt.so")
+pytest_plugins = ["redis_jwt_guard.testing"]
+
 SECRET = secrets.token_hex(32)
 
-Server = subprocess.Popen[bytes]
+
+@pytest.fixture(scope="session")
+def redis_jwt_server() -> Iterator[ThrowawayServer]:
+    with ThrowawayServer(SECRET) as server:
+        yield server
 
 
-@pytest.fixture
-def server(monkeypatch: pytest.MonkeyPatch) -> Iterator[Server]:
-    # Not tmp_path, which can be too long for a socket's name.
-    with TemporaryDirectory() as directory:
-        secret, socket = Path(directory, "secret"), Path(directory, "socket")
-        secret.write_text(SECRET)
-        monkeypatch.setenv("REDIS_URL", f"unix://{socket}")
-        listen = ["--port", "0", "--unixsocket", str(socket)]
-        load = ["--loadmodule", str(MODULE), "secret-file", str(secret)]
-        with subprocess.Popen([SERVER, *listen, *load], cwd=directory) as process:
-            try:
-                deadline = time.monotonic() + 20
-                while not socket.exists():
-                    assert process.poll() is None, "the server did not start"
-                    assert time.monotonic() < deadline, "the server does not listen"
-                    time.sleep(0.01)
-                yield process
-            finally:
-                process.kill()
-
-
-@pytest.fixture
-def api(server: Server) -> Iterator[TestClient]:
+def api_on(server: ThrowawayServer) -> TestClient:
+    os.environ["REDIS_URL"] = server.url
     # Loaded only now, since it reads REDIS_URL.
-    app = runpy.run_path(str(Path(__file__).with_name("main.py")))["app"]
-    with TestClient(app) as client:
+    return TestClient(runpy.run_path(str(Path(__file__).with_name("main.py")))["app"])
+
+
+@pytest.fixture
+def api(redis_jwt: ThrowawayServer) -> Iterator[TestClient]:
+    with api_on(redis_jwt) as client:
         yield client
 
 
@@ -103,8 +88,9 @@ def test_a_missing_token_is_challenged(api: TestClient) -> None:
 
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
-def test_an_outage_denies(api: TestClient, server: Server, blow: signal.Signals) -> None:
-    assert api.get("/me", headers=bearer()).status_code == 200
-    server.send_signal(blow)
-    os.waitid(os.P_PID, server.pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT)
-    assert api.get("/me", headers=bearer()).status_code == 503
+def test_an_outage_denies(blow: signal.Signals) -> None:
+    with ThrowawayServer(SECRET) as server, api_on(server) as api:
+        assert api.get("/me", headers=bearer()).status_code == 200
+        server.process.send_signal(blow)
+        os.waitid(os.P_PID, server.process.pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT)
+        assert api.get("/me", headers=bearer()).status_code == 503

@@ -180,6 +180,8 @@ for (const library of CLUSTER_LIBRARIES) {
 
         await shards[2][mend]();
         await untilHealthy(shards);
+        // The killed shard has lost what it held.
+        if (fail === 'kill') await (await guardOn(t, library, shards[0])).adopt();
         await warm(guard, stranded);
         await until('one event connection is left', async () => {
           const [, listeners] = (await shards[1].call(

@@ -54,7 +54,8 @@ for (const library of CLUSTER_LIBRARIES) {
         return cutoffs`;
       const counts: Record<string, number> = {};
       for (const shard of shards) {
-        for (const cutoff of (await shard.call('EVAL', script, 0)) as string[]) {
+        for (const stored of (await shard.call('EVAL', script, 0)) as string[]) {
+          const cutoff = parseInt(stored);
           counts[cutoff] = (counts[cutoff] ?? 0) + 1;
         }
       }

@@ -28,14 +28,20 @@ async function start(t: TestContext): Promise<[Guard, Issuer, Server]> {
       const { publicKey, privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
       const keyid = randomUUID();
       keys.push({ ...publicKey.export({ format: 'jwk' }), kid: keyid });
-      return jwt.sign(jwt.decode(model) as object, privateKey, { algorithm: 'ES256', keyid });
+      const claims = { ...(jwt.decode(model) as object), iss: 'issuer', aud: 'app' };
+      return jwt.sign(claims, privateKey, { algorithm: 'ES256', keyid });
     },
   };
   const origin = await listenFor(t, (_, response) => {
     setTimeout(() => response.end(JSON.stringify({ keys })), issuer.delayMs).unref();
   });
   const first = issuer.signWithNewKey(token());
-  const server = await serverFor(t, `jwt.jwks-url ${origin}`);
+  const server = await serverFor(
+    t,
+    `jwt.jwks-url ${origin}`,
+    'jwt.issuer issuer',
+    'jwt.audience app',
+  );
   const guard = await guardOn(t, nodeRedis(3), server);
   await untilOutcome(guard, first, 'redis');
   issuer.delayMs = 150;

@@ -27,6 +27,7 @@ import { CLIENT_ID, CLIENT_SECRET, OidcProvider } from './support/oidc.js';
 import { gatewayTo, serve } from './support/program.js';
 import type { Server } from './support/server.js';
 import { AGELESS } from './support/verdicts.js';
+import { until } from './support/wait.js';
 
 interface Site {
   readonly origin: string;
@@ -43,6 +44,7 @@ async function start(t: TestContext, protect: Protect): Promise<Site> {
   const settings = [`jwks-url ${issuer}/jwks`, `issuer ${issuer}`, `audience ${origin}/api`];
   const server = await serverFor(t, ...settings.map((setting) => `jwt.${setting}`));
   const site = { origin, issuer, server, guard: await guardOn(t, nodeRedis(3), server, AGELESS) };
+  await until('the keys are in', async () => (await site.guard.serverHealth()).status === 'ok');
   const handler = await protect(t, site);
   return site;
 }

@@ -8,7 +8,7 @@ from support.guards import Guards
 from support.servers import HOST, is_in_step, subject_on, until
 from support.tokens import fresh, token
 
-from redis_jwt_guard import GuardError, cutoff
+from redis_jwt_guard import GuardError, sweep
 
 
 def checks_in(nodes):
@@ -16,7 +16,7 @@ def checks_in(nodes):
 
 
 def slots_with_cutoffs(nodes):
-    keys = (key for node in nodes for key in node.call("KEYS", "jwt-cutoff*"))
+    keys = (key for node in nodes for key in node.call("KEYS", "jwt-*cutoff*"))
     return {key_slot(key.encode()) for key in keys}
 
 
@@ -33,7 +33,7 @@ def moving(slot, source, target):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(cutoff, "_PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(sweep, "_PATIENCE_SECONDS", 0.1)
 
 
 @pytest.mark.parametrize("subject", ["a{b}c", "a}b", "{}", "{", "Zoë\n", "x" * 300, 1.50, {"a": 1}])
@@ -89,7 +89,7 @@ def test_a_moving_slot_is_an_outage_and_is_missing_from_a_cutoff(guards, cluster
     with moving(key_slot(user.encode()), cluster[0], cluster[1]):
         assert guard.check(token(sub=user)).status == "unavailable"
         with pytest.raises(GuardError, match=r"\(1 of 16384 slots") as caught:
-            guard.revoke_all(claim={"tenant": tenant})
+            guard.revoke_all(claim={"tenant": tenant}, force=True)
         assert caught.value.is_outage
     assert guard.check(token(sub=user, tenant=tenant))
     assert guard.check(token(sub=subject_on(0), tenant=tenant)).status == "revoked"
@@ -97,7 +97,7 @@ def test_a_moving_slot_is_an_outage_and_is_missing_from_a_cutoff(guards, cluster
 
 def test_revoke_all_outwaits_a_short_outage(guards, cluster, monkeypatch):
     guard, tenant = guards.cluster(cluster), fresh()
-    in_outage = cutoff._in_outage
+    in_outage = sweep._in_outage
 
     def mend_after_the_first_round(answers):
         for node in cluster[:2]:
@@ -106,10 +106,21 @@ def test_revoke_all_outwaits_a_short_outage(guards, cluster, monkeypatch):
 
     user = subject_on(0)
     slot = key_slot(user.encode())
-    monkeypatch.setattr(cutoff, "_in_outage", mend_after_the_first_round)
+    monkeypatch.setattr(sweep, "_in_outage", mend_after_the_first_round)
     with moving(slot, cluster[0], cluster[1]):
-        guard.revoke_all(claim={"tenant": tenant})
+        guard.revoke_all(claim={"tenant": tenant}, force=True)
     assert guard.check(token(sub=user, tenant=tenant)).status == "revoked"
+
+
+def test_a_block_reaches_every_shard_though_one_alone_has_seen_its_claim(guards, cluster):
+    guard, claim = guards.cluster(cluster), {fresh(): "acme"}
+    assert guard.check(token(sub=subject_on(2), **claim))
+    assert guard.block(claim=claim)
+    assert [block.value for block in guard.blocks()] == ["acme"]
+    later = [token(sub=subject_on(shard), iat=time.time() + 2, **claim) for shard in range(3)]
+    assert {guard.check(each, with_cause=True).cause for each in later} == {"blocked"}
+    assert guard.unblock(claim=claim)
+    assert guard.blocks() == []
 
 
 def test_revoke_all_refuses_a_wrong_call_once(guards, cluster):
@@ -138,7 +149,7 @@ def test_revoke_all_reaches_every_slot_through_a_move_an_outage_and_a_failover(g
         first.kill()
         assert guard.check(token(sub=subject_on(0))).status == "unavailable"
         assert guard.check(token(sub=subject_on(2)))
-        with pytest.raises(GuardError, match=r"^UNREACHABLE .*\(5462 of 16384 slots"):
+        with pytest.raises(GuardError, match=r"^UNREACHABLE .*\(5461 of 16384 slots"):
             guard.revoke_all(reason="a leak")
         assert guard.check(token(sub=subject_on(2))).status == "revoked"
 

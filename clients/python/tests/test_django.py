@@ -1,4 +1,3 @@
-import subprocess
 import sys
 import time
 
@@ -6,13 +5,17 @@ import django
 import pytest
 from django.conf import settings
 from django.contrib.auth import get_user_model
+from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import transaction
 from django.test import Client, RequestFactory, override_settings
-from support import django_project, manual
+from support import django_project
+from support.dpop import ORIGIN, assert_takes_dpop
 from support.servers import Server
 from support.tokens import bearer, claims_of, fresh, token
+
+from redis_jwt_guard import Guard, GuardError
 
 
 @pytest.fixture(scope="module")
@@ -82,8 +85,9 @@ def status_of(access):
 
 
 def change_password(user):
-    names = {"settings": settings, "transaction": transaction, "new_password": "new"}
-    exec(manual.blocks("Django", "")[2], names | {"user": type(user).objects.get(pk=user.pk)})
+    stored = type(user).objects.get(pk=user.pk)
+    stored.set_password("new")
+    stored.save()
 
 
 def test_a_login_starts_a_session(guard, user):
@@ -151,10 +155,66 @@ def test_a_login_loses_to_a_password_change_while_it_signs(user, simple_jwt, use
 
 def test_a_login_that_upgrades_the_hash_is_no_password_change(user):
     hashers = ["django.contrib.auth.hashers.ScryptPasswordHasher", *settings.PASSWORD_HASHERS]
+    access = log_in(user).json()["access"]
     with override_settings(PASSWORD_HASHERS=hashers):
         assert log_in(user).status_code == 200
     user.refresh_from_db()
     assert user.password.startswith("scrypt")
+    assert status_of(access) == 200
+
+
+def set_in_the_admin(user):
+    boss = Client()
+    boss.force_login(type(user).objects.create_superuser(fresh()))
+    form = {"password1": "a long new one", "password2": "a long new one", "usable_password": "true"}
+    assert boss.post(f"/admin/auth/user/{user.pk}/password/", form).status_code == 302
+
+
+def set_as_a_hash(user):
+    user.password = make_password("new")
+    user.save(update_fields=["password"])
+
+
+def deactivate_and_reactivate(user):
+    for user.is_active in [False, True]:
+        user.save()
+
+
+def delete_and_create_again(user):
+    number = user.pk
+    user.delete()
+    type(user).objects.create_user(fresh(), pk=number)
+
+
+@pytest.mark.parametrize(
+    "change", [set_in_the_admin, set_as_a_hash, deactivate_and_reactivate, delete_and_create_again]
+)
+def test_a_change_of_the_account_ends_its_tokens(user, simple_jwt, change):
+    accesses = [log_in(user).json()["access"], simple_jwt.tokens.AccessToken.for_user(user)]
+    change(user)
+    assert list(map(status_of, accesses)) == [401, 401]
+
+
+def test_a_change_that_is_harmless_unsaved_or_rolled_back_ends_nothing(user):
+    access = log_in(user).json()["access"]
+    user.email = "alice@example.com"
+    user.save()
+    with transaction.atomic():
+        change_password(user)
+        transaction.set_rollback(True)
+    user.set_password("new")
+    user.is_active = False
+    user.save(update_fields=["email"])
+    assert status_of(access) == 200
+
+
+def test_a_password_is_not_changed_while_its_tokens_cannot_be_ended(user, own_server):
+    own_server.kill()
+    with override_settings(REDIS_JWT_GUARD=Guard.from_url(own_server.url)):
+        with pytest.raises(GuardError):
+            change_password(user)
+        user.save()
+    assert log_in(user).status_code == 200
 
 
 def test_a_refresh_loses_to_a_bump_while_it_signs(guard, user, simple_jwt, use_serializer):
@@ -180,10 +240,10 @@ def test_a_replay_ends_its_session(user):
     assert post("refresh/", refresh=first["access"]).status_code == 401
     assert status_of(first["access"]) == 200
     second = post("refresh/", refresh=first["refresh"]).json()
-    with override_settings(REDIS_JWT_GRACE_SECONDS=60):
-        assert post("refresh/", refresh=first["refresh"]).status_code == 200
-    assert status_of(second["access"]) == 200
-    assert post("refresh/", refresh=first["refresh"]).status_code == 401
+    other_tab = post("refresh/", refresh=first["refresh"]).json()
+    assert [status_of(second["access"]), status_of(other_tab["access"])] == [200, 200]
+    with override_settings(REDIS_JWT_GRACE_SECONDS=0):
+        assert post("refresh/", refresh=first["refresh"]).status_code == 401
     assert post("refresh/", refresh=second["refresh"]).status_code == 401
     assert [status_of(second["access"]), status_of(other["access"])] == [401, 200]
 
@@ -192,8 +252,28 @@ def test_a_replay_ends_its_session(user):
 def test_the_replay_of_a_stock_token_ends_its_users_tokens(user, simple_jwt):
     refresh = str(simple_jwt.tokens.RefreshToken.for_user(user))
     thief = post("refresh/", refresh=refresh).json()
-    assert post("refresh/", refresh=refresh).status_code == 401
+    with override_settings(REDIS_JWT_GRACE_SECONDS=0):
+        assert post("refresh/", refresh=refresh).status_code == 401
     assert status_of(thief["access"]) == 401
+
+
+@pytest.mark.parametrize("rotates", [False, True])
+def test_a_login_from_before_the_move_gets_one_session(guard, user, simple_jwt, request, rotates):
+    if rotates:
+        request.getfixturevalue("rotation")
+    old, other = (str(simple_jwt.tokens.RefreshToken.for_user(user)) for _ in range(2))
+    tabs = [post("refresh/", refresh=old).json()["access"] for _ in range(2)]
+    (listed,) = guard.sessions(user.pk)
+    assert [claims_of(access)["sid"] for access in tabs] == [listed.session] * 2
+    assert post("logout/", headers=bearer(tabs[0])).status_code == 204
+    assert [status_of(tabs[1]), post("refresh/", refresh=old).status_code] == [401, 401]
+    assert status_of(post("refresh/", refresh=other).json()["access"]) == 200
+
+
+def test_a_bound_token_needs_a_fresh_proof(user):
+    with override_settings(REDIS_JWT_ORIGIN=ORIGIN):
+        claims = {"token_type": "access", "user_id": user.pk}
+        assert_takes_dpop(lambda path, headers: Client().get(path, headers=headers), **claims)
 
 
 def test_a_deleted_user_cannot_refresh(user):
@@ -301,7 +381,7 @@ def test_a_login_of_the_projects_own(guard, user):
 def test_an_outage_gets_503_everywhere(user, own_server):
     pair = log_in(user).json()
     own_server.kill()
-    with override_settings(REDIS_JWT_GUARD=type(settings.REDIS_JWT_GUARD).from_url(own_server.url)):
+    with override_settings(REDIS_JWT_GUARD=Guard.from_url(own_server.url)):
         for response in [
             Client().get("/me/", headers=bearer(pair["access"])),
             log_in(user),
@@ -318,45 +398,3 @@ def test_a_missing_guard_is_named(user):
         pytest.raises(ImproperlyConfigured, match="REDIS_JWT_GUARD"),
     ):
         log_in(user)
-
-
-BLACKLIST_APP = """
-INSTALLED_APPS += ["rest_framework_simplejwt.token_blacklist"]
-SIMPLE_JWT |= {"ROTATE_REFRESH_TOKENS": True, "BLACKLIST_AFTER_ROTATION": True}
-"""
-
-BLACKLIST_STORY = """
-from django.conf import settings
-from django.contrib.auth.models import User
-from django.core.management import call_command
-from django.test import Client
-
-def post(path, **body):
-    return Client().post(f"/api/token/{path}", body)
-
-def status_of(pair):
-    return Client().get("/me/", headers={"Authorization": f"Bearer {pair['access']}"}).status_code
-
-call_command("migrate", verbosity=0)
-user, guard = User.objects.create_user("alice", password="right"), settings.REDIS_JWT_GUARD
-first = post("", username="alice", password="right").json()
-
-guard.client.config_set("maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
-print("outage", post("refresh/", **first).status_code)
-guard.client.config_set("maxmemory", "0")
-second = post("refresh/", **first).json()
-print("retry", status_of(second))
-print("mix-up", post("refresh/", refresh=second["access"]).status_code, status_of(second))
-print("replay", post("refresh/", **first).status_code, status_of(second))
-
-third = post("", username="alice", password="right").json()
-guard.ban(user.pk)
-print("ban", status_of(third))
-"""
-
-
-def test_a_project_with_the_blacklist_app_on_a_server_without_subject_claim(tmp_path, own_server):
-    django_project.create(tmp_path, own_server, BLACKLIST_APP)
-    command = [sys.executable, "manage.py", "shell", "-v", "0", "-c", BLACKLIST_STORY]
-    story = subprocess.check_output(command, cwd=tmp_path, text=True)
-    assert story == "outage 503\nretry 200\nmix-up 401 200\nreplay 401 401\nban 401\n"

@@ -7,10 +7,11 @@ from fastapi import Depends, FastAPI, HTTPException, Security, WebSocket
 from fastapi.testclient import TestClient
 from starlette.testclient import WebSocketDenialResponse
 from support import manual
+from support.dpop import ORIGIN, assert_takes_dpop
 from support.tokens import bearer, fresh, token
 
 from redis_jwt_guard import Guard, GuardError
-from redis_jwt_guard.fastapi import RESPONSES, Authentication, RequireToken
+from redis_jwt_guard.fastapi import EXCEPTION_HANDLERS, RESPONSES, Authentication, RequireToken
 
 CHALLENGE = 'Bearer realm="api"'
 
@@ -34,6 +35,27 @@ def api(server):
 
 def refusal(response):
     return response.status_code, response.headers["WWW-Authenticate"]
+
+
+def test_a_bound_token_needs_a_fresh_proof(api):
+    signed_in = RequireToken(api.guard, origin=ORIGIN, bound=True)
+    twice = [Depends(signed_in), Security(signed_in, scopes=["read"])]
+    api.app.get("/me/{mail}", dependencies=twice)(lambda: {})
+    assert_takes_dpop(lambda path, headers: api.get(path, headers=headers), scope="read")
+
+
+def test_a_login_in_an_outage_gets_503(api, server):
+    app = FastAPI(exception_handlers=EXCEPTION_HANDLERS)
+
+    @app.post("/login")
+    def login(realm: str = "default"):
+        return Guard.from_url(server.url).get_version(fresh(), realm=realm)
+
+    with server.distrusting():
+        response = TestClient(app).post("/login")
+    assert (response.status_code, response.headers["Retry-After"]) == (503, "1")
+    with pytest.raises(GuardError, match="nowhere"):
+        TestClient(app).post("/login?realm=nowhere")
 
 
 def test_a_token_works_until_its_user_is_banned(api, server):

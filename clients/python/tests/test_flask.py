@@ -6,29 +6,32 @@ import flask
 import flask_jwt_extended as stock
 import pytest
 from support import manual
+from support.dpop import ORIGIN, assert_takes_dpop
 from support.tokens import SECRET, bearer, claims_of, fresh, token
 
-from redis_jwt_guard import AsyncGuard
+from redis_jwt_guard import AsyncGuard, commands
 from redis_jwt_guard.flask import JWTManager
 
 
 class Site:
     """A stock application, and the manual's lines."""
 
-    def __init__(self, server):
+    def __init__(self, server, origin=None):
         self.app = app = flask.Flask(__name__)
         app.config.update(JWT_SECRET_KEY=SECRET, JWT_TOKEN_LOCATION=["headers", "cookies"])
         self.during_password_check = lambda: None
         names = vars(flask) | vars(stock) | {"app": app, "password_matches": self.password_matches}
         set_up, login, more = manual.blocks("Flask", server.url)
         assert len(manual.lines_in(set_up)) + login.count("jwt.") <= 5
-        exec(set_up + login + more, names)
+        exec(set_up.replace("(app,", f"(app, origin={origin!r},") + login + more, names)
         self.jwt, self.guard = names["jwt"], names["jwt"].guard
         self.client = app.test_client()
 
         @app.get("/me")
+        @app.get("/me/<_mail>")
         @stock.jwt_required()
-        def me():
+        @stock.jwt_required()
+        def me(_mail=None):
             return {"name": stock.get_jwt_identity()}
 
         @app.get("/by-cookie")
@@ -205,7 +208,28 @@ def test_a_banned_user_cannot_log_in(site):
     assert (response.status_code, response.json) == (403, {"msg": "This account is banned"})
 
 
-def test_a_replayed_refresh_token_ends_its_session(site):
+def test_two_tabs_refresh_at_once(site):
+    refresh = site.log_in(fresh()).json["refresh"]
+    tabs = [site.post("/refresh", refresh).json for _ in range(2)]
+    assert [site.status_of(tab["access"]) for tab in tabs] == [200, 200]
+
+
+def test_a_bound_token_needs_a_fresh_proof(server):
+    site = Site(server, ORIGIN)
+    assert_takes_dpop(lambda path, headers: site.client.get(path, headers=headers), type="access")
+
+
+def test_the_identity_loader_names_the_login(site):
+    user = fresh()
+    site.jwt.user_identity_loader(lambda account: account["id"])
+    with site.app.test_request_context():
+        site.jwt.start_session({"id": user}, version=0)
+        claims = claims_of(stock.create_access_token({"id": user}))
+    assert [claims["sid"]] == [listed.session for listed in site.guard.sessions(user)]
+
+
+def test_a_replayed_refresh_token_ends_its_session(site, monkeypatch):
+    monkeypatch.setattr(commands, "_REFRESH_GRACE_SECONDS", 0)
     user = fresh()
     first, other = site.log_in(user).json, site.log_in(user).json
     assert site.post("/refresh", first["access"]).status_code == 422

@@ -4,10 +4,11 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support.relay import Relay
 from support.servers import Server, is_in_step, sentinel_for, until
 from support.tokens import fresh, token
 
-from redis_jwt_guard import AsyncGuard, Guard, GuardError
+from redis_jwt_guard import AsyncGuard, Guard, GuardError, link
 
 
 def assert_outage(guard, code):
@@ -122,6 +123,32 @@ def test_a_burst_waits_for_a_connection(server):
         in_threads = list(threads.map(Guard.from_url(url).check, tokens))
     for verdicts in [in_threads, asyncio.run(in_tasks())]:
         assert [verdict.claims["sub"] for verdict in verdicts] == users
+
+
+def test_a_write_that_no_replica_confirms_is_repeated_and_then_an_outage(guards, monkeypatch):
+    monkeypatch.setattr(link, "_FAILOVER_PATIENCE_SECONDS", 0.5)
+    with (
+        Server("repl-diskless-sync-delay 0", "jwt.replica-wait-ms 50") as primary,
+        Server(f"replicaof 127.0.0.1 {primary.port}") as replica,
+    ):
+        until("the replica is in step", lambda: is_in_step(replica))
+        guard = guards.plain(primary)
+        until("it confirms", lambda: primary.call("WAIT", 1, 100) and guard.revoke(token()))
+        replica.freeze()
+        with pytest.raises(GuardError) as caught:
+            guard.revoke(token())
+        assert (caught.value.code, caught.value.is_outage) == ("JWTUNCONFIRMED", True)
+        assert primary.calls_of("JWT.REVOKE") > 2
+
+
+def test_a_write_leaves_a_demoted_server_behind_one_address(guards, own_server, server):
+    with Relay(own_server) as relay:
+        guard, presented = guards.plain(relay), token()
+        assert guard.check(presented)
+        own_server.call("REPLICAOF", "127.0.0.1", server.port)
+        relay.target = ("127.0.0.1", server.port)
+        assert guard.revoke(presented)
+    assert server.call("JWT.ISREVOKED", presented)
 
 
 def test_a_sentinel_client_follows_a_failover(guards):

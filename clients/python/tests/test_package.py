@@ -26,7 +26,7 @@ def pip(*arguments):
 
 def wheel(folder):
     pip("wheel", "--wheel-dir", folder, PACKAGE)
-    return folder / "redis_jwt_guard-0.2.0-py3-none-any.whl"
+    return folder / "redis_jwt_guard-0.3.0-py3-none-any.whl"
 
 
 def git_url(folder):
@@ -47,4 +47,4 @@ def test_it_installs_and_runs_with_redis_py_alone(tmp_path, server, source):
     (site / "redis").symlink_to(Path(redis.__file__).parent)
     # -S hides the packages of the tests' own environment.
     command = [sys.executable, "-S", "-c", PROGRAM, server.url, token(sub="alice")]
-    assert subprocess.check_output(command, cwd=site, text=True) == "0.2.0 alice\n"
+    assert subprocess.check_output(command, cwd=site, text=True) == "0.3.0 alice\n"

@@ -2,15 +2,17 @@ import { isInteger, parse } from 'lossless-json';
 import type { Claims, Name } from '../types.js';
 
 /** No shorter integer is rounded. */
-const MANY_DIGITS = /\d{16}/;
+const MANY_DIGITS = /(?<![.\d])\d{16}/;
 
 /** An integer that a `number` would round stays a string of its digits, which is the same name. */
 export function exactClaims(payload: string): Claims {
   if (!MANY_DIGITS.test(payload)) return JSON.parse(payload) as Claims;
-  return parse(payload, null, {
+  const claims = parse(payload, null, {
     parseNumber: (text) => (isInteger(text) && !Number.isSafeInteger(+text) ? text : +text),
     onDuplicateKey: ({ newValue }) => newValue,
-  }) as Claims;
+  });
+  // The parser builds its strings letter by letter, which would take many times their size.
+  return structuredClone(claims) as Claims;
 }
 
 /** As the module spells a subject, an id or a session. */

@@ -23,8 +23,6 @@ interface Sender {
   sendCommand(command: Queued): Promise<unknown>;
 }
 
-type Library = { Command: new (name: string, args: string[], options: object) => Queued };
-
 export interface IoRedis extends Sender, EventEmitter {
   readonly status: string;
   readonly options: { host?: string; port?: number };
@@ -56,7 +54,7 @@ export function ioRedisDriver(client: IoRedis): Driver {
       },
     },
     watchClient: () => new SingleClientFault(client, () => client.status === 'end'),
-    send: (command, _, withdrawn) => send(client, client, command, withdrawn),
+    send: (command, _, withdrawn) => send(client, command, withdrawn),
     sendTo: (_, words) => client.call(...words),
     subscriber: (_, onLost) => Promise.resolve(subscriberLike(client, onLost)),
   };
@@ -76,13 +74,11 @@ export function ioRedisClusterDriver(cluster: IoRedisCluster): Driver {
     // ioredis sends a module's command to a random node, so the guard picks the node. It leaves
     // the command to ioredis when the slot table is stale, which also mends the table.
     async send(command, shard, withdrawn) {
-      const primary = primaryAt(shard);
-      const anyNode = primary ?? cluster.nodes('master')[0];
       try {
-        return await send(primary ?? cluster, anyNode, command, withdrawn);
+        return await send(primaryAt(shard) ?? cluster, command, withdrawn);
       } catch (error) {
         if (!messageOf(error).startsWith('MOVED ')) throw error;
-        return send(cluster, anyNode, command, withdrawn);
+        return send(cluster, command, withdrawn);
       }
     },
     async sendTo(shard, words) {
@@ -106,18 +102,15 @@ export function ioRedisClusterDriver(cluster: IoRedisCluster): Driver {
 }
 
 /** ioredis cannot take a command out of its queues, so a withdrawn one becomes a `PING`. */
-async function send(
-  sender: Sender,
-  anyNode: IoRedis | undefined,
-  [name, ...args]: Command,
-  withdrawn: AbortSignal | undefined,
-): Promise<unknown> {
-  if (!withdrawn) return sender.call(name, ...args);
-  if (!anyNode || withdrawn.aborted) throw unreachable('the client knows no node');
-  const { Command } = anyNode.constructor as unknown as Library;
-  const queued = new Command(name, args, { replyEncoding: 'utf8' });
-  withdrawn.addEventListener('abort', () => Object.assign(queued, { name: 'ping', args: [] }));
-  return sender.sendCommand(queued);
+async function send(sender: Sender, command: Command, withdrawn?: AbortSignal): Promise<unknown> {
+  if (!withdrawn) return sender.call(...command);
+  if (withdrawn.aborted) throw unreachable('the write was withdrawn');
+  const sendCommand = (queued: Queued): Promise<unknown> => {
+    withdrawn.addEventListener('abort', () => Object.assign(queued, { name: 'ping', args: [] }));
+    return sender.sendCommand(queued);
+  };
+  // `call` hands the command that it builds to `this.sendCommand`, and to nobody else.
+  return sender.call.apply({ options: {}, sendCommand }, [...command]);
 }
 
 function serverIdOf(client: IoRedis): Promise<string> {

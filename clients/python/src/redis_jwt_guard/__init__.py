@@ -5,6 +5,7 @@ from .errors import GuardError
 from .guard import AsyncGuard, Guard
 from .replies import (
     Accepted,
+    Block,
     Cause,
     Explanation,
     Refused,
@@ -18,6 +19,7 @@ from .replies import (
 __all__ = [
     "Accepted",
     "AsyncGuard",
+    "Block",
     "Cause",
     "Demands",
     "Explanation",

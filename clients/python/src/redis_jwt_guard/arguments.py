@@ -25,6 +25,8 @@ class Demands(TypedDict, total=False):
     """Scopes that must all be in `scope` or `scp`, or the token is `forbidden`."""
     any_of: Mapping[str, Collection[str]] | None
     """Each claim must equal or contain one of its values here, or the token is `forbidden`."""
+    bound: bool
+    """Lets a token with `cnf` through, since you have checked its proof, as with mutual TLS."""
 
 
 class SessionOptions(TypedDict, total=False):
@@ -42,10 +44,10 @@ class SessionOptions(TypedDict, total=False):
 
 def demand_words(demands: Demands) -> list[str]:
     _refuse_unknown(demands, Demands.__annotations__)
-    words = option("TYP", demands.get("typ"))
+    words = [*option("TYP", demands.get("typ")), *flag("BOUND", demands.get("bound", False))]
     if (claims := demands.get("claims")) is not None:
         words += _claim_words("claims", claims)
-    for name in _one_or_more("no_claim", demands.get("no_claim")):
+    for name in absent_claims_of(demands):
         words += ["NOCLAIM", name]
     for scope in scopes_of(demands):
         words += ["SCOPE", scope]
@@ -56,6 +58,10 @@ def demand_words(demands: Demands) -> list[str]:
             choices = _some_texts("each value of any_of", values)
             words += ["ANYOF", _text("a claim's name", name), str(len(choices)), *choices]
     return words
+
+
+def absent_claims_of(demands: Demands) -> list[str]:
+    return _one_or_more("no_claim", demands.get("no_claim"))
 
 
 def scopes_of(demands: Demands) -> list[str]:
@@ -76,7 +82,7 @@ def session_words(options: SessionOptions) -> list[str]:
     ]
 
 
-def cutoff_claim_words(claim: Mapping[str, str] | None) -> list[str]:
+def one_claim_words(claim: Mapping[str, str] | None) -> list[str]:
     if claim is None:
         return []
     words = _claim_words("claim", claim)

@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Literal, Unpack
 
@@ -10,33 +10,37 @@ from .arguments import (
     Demands,
     Id,
     SessionOptions,
-    cutoff_claim_words,
     demand_words,
     flag,
     id_text,
     number,
     number_option,
+    one_claim_words,
     option,
     session_words,
 )
-from .cutoff import set_cutoff
 from .errors import GuardError
 from .replies import (
+    Block,
     Explanation,
     Refused,
     ServerHealth,
     Session,
     SessionStart,
     Verdict,
+    to_block,
     to_explanation,
     to_session,
     to_verdict,
 )
 from .router import Router
+from .sweep import LAST_TAG, sweep
+
+_REFRESH_GRACE_SECONDS = 30
 
 
 class Commands:
-    """`check`, `consume` and `server_health` report an outage in their status. The rest raise it.
+    """A verdict and `server_health` report an outage in their status. The rest raise it.
 
     `realm` overrides the guard's. `by` and `reason` go into a write's event and audit record.
     """
@@ -80,6 +84,47 @@ class Commands:
         ]
         return await self._decide("JWT.CONSUME", token, words, with_cause)
 
+    async def refresh(
+        self,
+        token: str,
+        *,
+        grace_seconds: int | None = None,
+        on_reuse: Literal["none", "session", "subject"] | None = None,
+        with_cause: bool = False,
+        realm: str | None = None,
+        by: str | None = None,
+        reason: str | None = None,
+        **demands: Unpack[Demands],
+    ) -> Verdict:
+        """`consume` for a refresh token, with a grace that logs no second tab out."""
+        return await self.consume(
+            token,
+            grace_seconds=_REFRESH_GRACE_SECONDS if grace_seconds is None else grace_seconds,
+            on_reuse=on_reuse,
+            with_cause=with_cause,
+            realm=realm,
+            by=by,
+            reason=reason,
+            **demands,
+        )
+
+    async def prove(
+        self,
+        token: str,
+        proof: str,
+        method: str,
+        url: str,
+        *,
+        with_cause: bool = False,
+        realm: str | None = None,
+        **demands: Unpack[Demands],
+    ) -> Verdict:
+        """Checks a DPoP-bound token and spends its proof. `url` is the request's public URL."""
+        request, words = [proof, method, url], [*demand_words(demands), *self._in(realm)]
+        if any(self._router.is_too_long(word) or not word.isascii() for word in request):
+            return Refused("bad-proof", "the proof or the URL is too long, or is not ASCII")
+        return await self._decide("JWT.PROVE", token, [*request, *words], with_cause)
+
     async def is_revoked(self, token: str, *, realm: str | None = None) -> bool:
         """Whether any revocation covers the token. False does not mean that it is valid."""
         return await self._router.with_token("JWT.ISREVOKED", token, self._in(realm), bool)
@@ -96,12 +141,14 @@ class Commands:
         token: str,
         *,
         session: bool = False,
+        so_far: bool = False,
         realm: str | None = None,
         by: str | None = None,
         reason: str | None = None,
     ) -> bool:
         """Returns False if the token, and with `session` its session, was revoked already."""
-        words = [*flag("SESSION", session), *self._as_write(realm, by, reason)]
+        words = [*flag("SESSION", session), *flag("SOFAR", so_far)]
+        words += self._as_write(realm, by, reason)
         return await self._router.with_token("JWT.REVOKE", token, words, bool)
 
     async def revoke_id(
@@ -194,6 +241,7 @@ class Commands:
         *,
         claim: Mapping[str, str] | None = None,
         before: float | None = None,
+        force: bool = False,
         realm: str | None = None,
         by: str | None = None,
         reason: str | None = None,
@@ -203,9 +251,56 @@ class Commands:
         Returns the cutoff in force, in Unix seconds. In a cluster it returns once every slot has
         it. It is safe to repeat.
         """
-        words = [*cutoff_claim_words(claim), *self._as_write(realm, by, reason)]
-        self._router.refuse_long(words)
-        return await set_cutoff(self._router.link, before, words)
+        words = [*one_claim_words(claim), *self._as_write(realm, by, reason)]
+
+        def later(first: int) -> list[str]:
+            # The first slot tells the time by a server's clock. This machine's may be behind.
+            return [*number_option("BEFORE", first if before is None else before), "FORCE", *words]
+
+        given = [*number_option("BEFORE", before), *flag("FORCE", force), *words]
+        return min(await self._sweep("JWT.REVOKEALL", given, later))
+
+    async def block(
+        self,
+        *,
+        claim: Mapping[str, str] | None = None,
+        key: str | None = None,
+        seconds: int | None = None,
+        force: bool = False,
+        realm: str | None = None,
+        by: str | None = None,
+        reason: str | None = None,
+    ) -> bool:
+        """Refuses the old and new tokens of a claim's value or a key. False if that was so."""
+        words = [*one_claim_words(claim), *option("KEY", key), *number_option("EX", seconds)]
+        words += self._as_write(realm, by, reason)
+        given = [*flag("FORCE", force), *words]
+        return any(await self._sweep("JWT.BLOCK", given, lambda _: ["FORCE", *words]))
+
+    async def unblock(
+        self,
+        *,
+        claim: Mapping[str, str] | None = None,
+        key: str | None = None,
+        realm: str | None = None,
+        by: str | None = None,
+        reason: str | None = None,
+    ) -> bool:
+        """Returns whether there was a block to lift. Tokens from before it stay dead."""
+        words = [*one_claim_words(claim), *option("KEY", key), *self._as_write(realm, by, reason)]
+        return any(await self._sweep("JWT.UNBLOCK", words))
+
+    async def blocks(self, *, realm: str | None = None) -> list[Block]:
+        """The blocks in force."""
+        route = LAST_TAG if self._router.link.is_cluster else "*"
+        reply = await self._router.with_subject("JWT.BLOCKS", route, self._in(realm))
+        return [to_block(block) for block in reply]
+
+    async def adopt(
+        self, *, realm: str | None = None, by: str | None = None, reason: str | None = None
+    ) -> bool:
+        """Accepts a loss, so that earlier tokens count again. Returns whether there was one."""
+        return any(await self._sweep("JWT.ADOPT", self._as_write(realm, by, reason)))
 
     async def start_session(
         self,
@@ -297,6 +392,12 @@ class Commands:
 
     def _as_write(self, realm: str | None, by: str | None, reason: str | None) -> list[str]:
         return [*option("BY", by), *option("REASON", reason), *self._in(realm)]
+
+    async def _sweep(
+        self, name: str, words: list[str], later: Callable[[int], list[str]] | None = None
+    ) -> list[int]:
+        self._router.refuse_long(words)
+        return await sweep(self._router.link, name, words, later)
 
     async def _decide(self, name: str, token: str, words: list[str], with_cause: bool) -> Verdict:
         if flaw := self._router.flaw_of(token):

@@ -9,13 +9,13 @@ from datetime import timedelta
 from typing import Any, Unpack
 
 import flask_jwt_extended
-from flask import Flask, has_request_context, request
+from flask import Flask, Response, has_request_context, request
 from flask.typing import ResponseReturnValue
 from flask_jwt_extended import get_jwt, get_jwt_header, verify_jwt_in_request
 from flask_jwt_extended.config import config
 from flask_jwt_extended.exceptions import RevokedTokenError
 
-from . import logins
+from . import bearer, logins
 from .arguments import SessionOptions
 from .bearer import OUTAGE
 from .errors import GuardError
@@ -23,9 +23,12 @@ from .guard import Guard
 
 _log = logging.getLogger(__package__)
 
+_TYPE_CLAIM = "type"
+
 _Claims = dict[str, Any]
 _Blocklist = Callable[[_Claims, _Claims], bool]
 _ClaimsLoader = Callable[[Any], _Claims]
+_IdentityLoader = Callable[[Any], Any]
 
 
 class _Payload(_Claims):
@@ -47,6 +50,10 @@ class _RequestState:
     decoded: dict[str, _Claims] = field(default_factory=dict)
     spend: Callable[[str], bool] | None = None
     """While it is set, it decides on a token in place of a check."""
+    unproven: str | None = None
+    """The token that came under `DPoP`, until its proof is spent."""
+    proven: str | None = None
+    challenge: dict[str, str] = field(default_factory=dict)
 
     def claims_for(self, subject: str) -> _Claims:
         return ChainMap(self.started, self.accepted, self.decoded).get(subject, {})
@@ -58,14 +65,23 @@ class JWTManager(flask_jwt_extended.JWTManager):
     A token that a request creates joins the login that it has started or, failing that, the login
     of its own token. So a stock refresh route hands `sid` and `tv` on, and what is made from a dead
     login is dead too.
+
+    `origin` is the service's public one, such as `https://api.example.com`. It turns on DPoP.
     """
 
     def __init__(
-        self, app: Flask | None = None, add_context_processor: bool = False, *, guard: Guard
+        self,
+        app: Flask | None = None,
+        add_context_processor: bool = False,
+        *,
+        guard: Guard,
+        origin: str | None = None,
     ) -> None:
         if not isinstance(guard, Guard):
             raise TypeError("JWTManager needs a Guard")
+        self._origin = bearer.checked_origin(origin)
         super().__init__(app, add_context_processor)
+        self._subject_for: _IdentityLoader = lambda identity: identity
         self.guard = guard
         self._own_blocklist: _Blocklist = lambda _header, _payload: False
         super().token_in_blocklist_loader(self._is_refused)
@@ -75,6 +91,13 @@ class JWTManager(flask_jwt_extended.JWTManager):
         super().init_app(app, add_context_processor)
         app.register_error_handler(GuardError, _answer_outage)
         app.register_error_handler(logins.LoginRefused, _answer_refused_login)
+        if self._origin:
+            app.before_request(_present_as_bearer)
+            app.after_request(_add_challenge)
+
+    def user_identity_loader(self, callback: _IdentityLoader) -> _IdentityLoader:
+        self._subject_for = callback
+        return super().user_identity_loader(callback)
 
     def token_in_blocklist_loader(self, callback: _Blocklist) -> _Blocklist:
         """The application's own blocklist is asked besides the module, and not in its place."""
@@ -82,8 +105,15 @@ class JWTManager(flask_jwt_extended.JWTManager):
         return callback
 
     def additional_claims_loader(self, callback: _ClaimsLoader) -> _ClaimsLoader:
-        """The application's own claims come on top of `sub`."""
-        super().additional_claims_loader(lambda identity: self._sub(identity) | callback(identity))
+        """The application's own claims come on top of `sub`, and under the login's."""
+
+        def claims_for(identity: Any) -> _Claims:
+            subject = str(self._subject_for(identity))
+            # With `sub`, bans also reach a token on a server whose `subject-claim` was never set.
+            named = {} if config.identity_claim_key == "sub" else {"sub": subject}
+            return named | callback(identity) | _request_state().claims_for(subject)
+
+        super().additional_claims_loader(claims_for)
         return callback
 
     def start_session(
@@ -93,7 +123,7 @@ class JWTManager(flask_jwt_extended.JWTManager):
 
         `version` is what `guard.get_version` gave before the password hash was read.
         """
-        subject = self._user_identity_callback(identity)
+        subject = self._subject_for(identity)
         # The device leaves the list once none of its tokens can be alive.
         access, refresh = config.access_expires, config.refresh_expires
         if isinstance(access, timedelta) and isinstance(refresh, timedelta):
@@ -114,24 +144,34 @@ class JWTManager(flask_jwt_extended.JWTManager):
 
     def end_session(self) -> None:
         """Ends the login of the request's token. Call it under `@jwt_required`."""
-        if not logins.end(self.guard, _token_of(get_jwt()), config.identity_claim_key):
+        if not logins.end(self.guard, _token_of(get_jwt()), config.identity_claim_key, _TYPE_CLAIM):
             raise RevokedTokenError(get_jwt_header(), get_jwt())
 
-    def _sub(self, identity: Any) -> _Claims:
-        """With `sub`, bans also reach a token on a server whose `subject-claim` was never set."""
-        if config.identity_claim_key == "sub":
-            return {}
-        return {"sub": str(self._user_identity_callback(identity))}
+    def _is_valid(self, token: str) -> bool:
+        state, kind = _request_state(), logins.own_kind(token, _TYPE_CLAIM)
+        if token != state.unproven:
+            # A proof works once, and a request may be verified twice.
+            kind["bound"] = token == state.proven
+            return logins.is_valid(self.guard.check(token, **kind))
+        header, path = request.headers.get("DPoP", ""), request.root_path + request.path
+        proof = bearer.proof_of(header, request.method, self._origin or "", path)
+        verdict = self.guard.prove(token, *proof, with_cause=True, **kind)
+        if verdict:
+            state.unproven, state.proven = None, token
+        else:
+            state.challenge = bearer.refusal_of(verdict, "DPoP").headers
+        return logins.is_valid(verdict)
 
     def _is_refused(self, header: _Claims, payload: _Claims) -> bool:
         state, token, asked_at = _request_state(), _token_of(payload), int(time.time())
-        if not (state.spend(token) if state.spend else logins.is_valid(self.guard.check(token))):
+        if not (state.spend(token) if state.spend else self._is_valid(token)):
             return True
         # Dated so, the new tokens fall under any cutoff that came too late to refuse this one.
         state.accepted.setdefault(_subject_of(payload), _login_of(payload) | {"iat": asked_at})
         return self._own_blocklist(header, payload)
 
     def _decode_jwt_from_config(self, encoded_token: str, *args: Any, **kwargs: Any) -> _Claims:
+        """No public hook of the library is given the token's text."""
         payload = _Payload(super()._decode_jwt_from_config(encoded_token, *args, **kwargs))
         payload.token = encoded_token
         # The module may never be asked, as under `skip_revocation_check`. Without a version, only
@@ -142,12 +182,17 @@ class JWTManager(flask_jwt_extended.JWTManager):
         _request_state().decoded.setdefault(_subject_of(payload), login)
         return payload
 
-    def _encode_jwt_from_config(
-        self, identity: Any, token_type: str, claims: Any = None, *args: Any, **kwargs: Any
-    ) -> str:
-        login = _request_state().claims_for(str(self._user_identity_callback(identity)))
-        claims = {**login, **(claims or {})}
-        return super()._encode_jwt_from_config(identity, token_type, claims, *args, **kwargs)
+
+def _present_as_bearer() -> None:
+    """The library reads one scheme only."""
+    if token := bearer.token_in(request.headers.get("Authorization", ""), "DPoP"):
+        _request_state().unproven = token
+        request.environ["HTTP_AUTHORIZATION"] = f"{config.header_type} {token}"
+
+
+def _add_challenge(response: Response) -> Response:
+    response.headers.update(_request_state().challenge)
+    return response
 
 
 def _token_of(payload: _Claims) -> str:

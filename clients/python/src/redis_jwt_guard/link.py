@@ -9,6 +9,7 @@ import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import redis
@@ -26,6 +27,11 @@ _Pipeline = redis.client.Pipeline | redis.cluster.ClusterPipeline | redis.asynci
 # The module speaks UTF-8, whatever the client's `encoding` and `decode_responses` are.
 _RAW_REPLY = {NEVER_DECODE: True}
 
+# Sentinel names the replica that it has promoted about a second later.
+_FAILOVER_PATIENCE_SECONDS = 3.0
+_FAILOVER_PAUSE_SECONDS = 0.2
+_SIGNS_OF_A_FAILOVER = {"JWTUNCONFIRMED", "READONLY", "UNBLOCKED"}
+
 
 class Link(ABC):
     """Raises no error of redis-py's. The methods that speak of shards are for a cluster only."""
@@ -38,12 +44,23 @@ class Link(ABC):
         self.is_cluster = isinstance(client, redis.RedisCluster | redis.asyncio.RedisCluster)
 
     async def send(self, command: Command, **routing: Any) -> Any:
-        try:
-            return _decoded(await self._execute(*_encoded(command), **_RAW_REPLY, **routing))
-        except CLIENT_ERRORS as error:
-            failure = classify(error)
-        # Raised out here so that redis-py's error, which can quote the token, is not its context.
-        raise failure
+        """A command that meets a failover is sent again, to the primary of that moment."""
+        deadline = 0.0
+        while True:
+            try:
+                return _decoded(await self._execute(*_encoded(command), **_RAW_REPLY, **routing))
+            except CLIENT_ERRORS as error:
+                failure = classify(error)
+            if failure.code in _SIGNS_OF_A_FAILOVER:
+                deadline = deadline or time.monotonic() + _FAILOVER_PATIENCE_SECONDS
+                # A name or a proxy leads only a new connection to the new primary.
+                if not self.is_cluster:
+                    with suppress(*CLIENT_ERRORS):
+                        await self._drop_next_connection()
+            # Raised out here so that redis-py's error, which can quote the token, is no context.
+            if not failure.is_outage or time.monotonic() >= deadline:
+                raise failure
+            await self.sleep(_FAILOVER_PAUSE_SECONDS)
 
     async def send_to_primaries(self, command: Command) -> None:
         """Raises the first error. In a cluster it names the node."""
@@ -57,7 +74,7 @@ class Link(ABC):
             except GuardError as error:
                 raise GuardError(error.code, f"{error.message} (node {node.name})") from None
 
-    async def by_shard(self, keys: Iterable[str]) -> list[list[str]]:
+    async def by_shard(self, keys: Iterable[str]) -> dict[str | None, list[str]]:
         """Groups the keys by the node that the client believes to own them."""
         await self._learn_slots()
         shards: dict[str | None, list[str]] = defaultdict(list)
@@ -66,7 +83,7 @@ class Link(ABC):
                 shards[self._client.get_node_from_key(key).name].append(key)
             except SlotNotCoveredError:
                 shards[None].append(key)
-        return list(shards.values())
+        return shards
 
     async def send_to_shard(self, commands: Sequence[Command]) -> list[Any]:
         """Pipelines commands for one node, and follows no redirection. An error is a reply."""
@@ -91,6 +108,9 @@ class Link(ABC):
     @abstractmethod
     async def _learn_slots(self) -> None: ...
 
+    @abstractmethod
+    async def _drop_next_connection(self) -> None: ...
+
 
 class BlockingLink(Link):
     async def sleep(self, seconds: float) -> None:
@@ -109,6 +129,11 @@ class BlockingLink(Link):
 
     async def _learn_slots(self) -> None:
         """This client has learnt them when it was made."""
+
+    async def _drop_next_connection(self) -> None:
+        connection = self._client.connection_pool.get_connection()
+        connection.disconnect()
+        self._client.connection_pool.release(connection)
 
 
 class AsyncLink(Link):
@@ -129,6 +154,13 @@ class AsyncLink(Link):
             await self._client.initialize()
         except CLIENT_ERRORS as error:
             raise classify(error) from None
+
+    async def _drop_next_connection(self) -> None:
+        connection = await self._client.connection_pool.get_connection()
+        try:
+            await connection.disconnect()
+        finally:
+            await self._client.connection_pool.release(connection)
 
 
 def _encoded(command: Command) -> list[str | bytes]:

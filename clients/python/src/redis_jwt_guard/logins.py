@@ -4,7 +4,7 @@ import logging
 import secrets
 from typing import Any, TypeGuard, Unpack
 
-from .arguments import Id, SessionOptions
+from .arguments import Demands, Id, SessionOptions
 from .errors import GuardError
 from .guard import Guard
 from .replies import Accepted, Verdict
@@ -36,15 +36,26 @@ class LoginRefused(Exception):
 
 
 def start(
-    guard: Guard, subject: Id, version: int, user_agent: str, **options: Unpack[SessionOptions]
+    guard: Guard,
+    subject: Id,
+    version: int,
+    user_agent: str,
+    session: str | None = None,
+    **options: Unpack[SessionOptions],
 ) -> dict[str, Any]:
     """Starts a session. Returns the claims that all of its tokens must carry."""
-    session = secrets.token_urlsafe(16)
+    session = session or secrets.token_urlsafe(16)
     options.setdefault("info", user_agent[:_USER_AGENT_LENGTH] or None)
     login = guard.start_session(subject, session, version=version, **options)
     if not login:
         raise LoginRefused(login.status)
     return {SESSION_CLAIM: session, VERSION_CLAIM: login.version}
+
+
+def own_kind(token: str, type_claim: str | None) -> Demands:
+    """Lets the token through whatever its kind, on which the framework has decided."""
+    kind = unverified_claims(token).get(type_claim or "")
+    return {"claims": {type_claim: kind}} if type_claim and isinstance(kind, str) else {}
 
 
 def is_valid(verdict: Verdict) -> TypeGuard[Accepted]:
@@ -59,8 +70,8 @@ def is_valid(verdict: Verdict) -> TypeGuard[Accepted]:
 
 
 def spend(guard: Guard, refresh_token: str, grace_seconds: int | None) -> bool:
-    """Whether this is its first use. A replay ends its session or, without one, its subject's."""
-    verdict = guard.consume(
+    """A replay after the grace ends its session or, without one, its subject's tokens."""
+    verdict = guard.refresh(
         refresh_token,
         grace_seconds=grace_seconds,
         on_reuse="session" if _has_session(refresh_token) else "subject",
@@ -68,7 +79,7 @@ def spend(guard: Guard, refresh_token: str, grace_seconds: int | None) -> bool:
     return is_valid(verdict)
 
 
-def end(guard: Guard, token: str, subject_claim: str) -> bool:
+def end(guard: Guard, token: str, subject_claim: str, type_claim: str | None) -> bool:
     """Ends the login that the token belongs to. Returns False if the token is refused."""
     if _has_session(token):
         try:
@@ -80,11 +91,16 @@ def end(guard: Guard, token: str, subject_claim: str) -> bool:
         return True
     # Nothing but the subject ties this token to the others of its login. A dead one ends nothing,
     # or whoever finds it could keep logging the user out.
-    verdict = guard.check(token)
+    kind = own_kind(token, type_claim)
+    verdict = guard.check(token, **kind)
     if not is_valid(verdict):
         return False
-    guard.bump_version(verdict.claims[subject_claim])
-    has_survived = bool(guard.check(token))
+    try:
+        guard.bump_version(verdict.claims[subject_claim])
+    except GuardError as error:
+        if error.code != "JWTNOEFFECT":
+            raise
+    has_survived = bool(guard.check(token, **kind))
     guard.revoke(token)
     if has_survived:
         raise RuntimeError(

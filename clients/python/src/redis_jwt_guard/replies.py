@@ -2,7 +2,9 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
+
+_Record = TypeVar("_Record")
 
 Rejection = Literal[
     "malformed",
@@ -19,6 +21,7 @@ Rejection = Literal[
     "revoked",
     "reused",
     "forbidden",
+    "bad-proof",
 ]
 
 Cause = Literal[
@@ -28,12 +31,16 @@ Cause = Literal[
     "idle",
     "lifetime",
     "cutoff",
+    "blocked",
+    "lost",
+    "other-key",
     "fetching",
     "fetch-put-off",
 ]
 """What ended a `revoked` token. `replaced` means a later login, at the limit of sessions.
 
 `fetching` and `fetch-put-off` come with `unknown-key`, and mean that a fetch may bring the key.
+`other-key` comes with `bad-proof`.
 """
 
 
@@ -55,7 +62,7 @@ class Refused:
     detail: str
     """Says why, in words. It can name the server's settings, so it is for logs, not for callers."""
     cause: Cause | None = None
-    """It comes only under `with_cause`, and only with `revoked` or `unknown-key`."""
+    """It comes only under `with_cause`."""
     claims: None = None
 
     def __bool__(self) -> Literal[False]:
@@ -93,6 +100,19 @@ class Session:
 
 
 @dataclass(frozen=True, slots=True)
+class Block:
+    """A block in force, on a claim's value or on a key. Times are Unix milliseconds."""
+
+    realm: str
+    claim: str | None
+    value: str | None
+    key: str | None
+    kid: str | None
+    since: int
+    until: int | None
+
+
+@dataclass(frozen=True, slots=True)
 class Explanation:
     """True only if the token is valid. A field that it did not get far enough to have is None."""
 
@@ -108,6 +128,8 @@ class Explanation:
     honoured_until: int | None
     """Unix seconds."""
     cause: Cause | None
+    kid: str | None
+    thumbprint: str | None
 
     def __bool__(self) -> bool:
         return self.status == "valid"
@@ -132,22 +154,23 @@ def to_verdict(reply: Any) -> Verdict:
 
 
 def to_session(reply: Any) -> Session:
-    fields = _to_dict(reply)
-    return Session(
-        fields["session"], fields["started"], fields["active"], fields["ends"], fields["info"]
-    )
+    return _to_record(Session, reply)
+
+
+def to_block(reply: Any) -> Block:
+    return _to_record(Block, reply)
 
 
 def to_explanation(reply: Any) -> Explanation:
     fields = _to_dict(reply)
-    texts = ("status", "detail", "realm", "signature", "key", "header", "claims")
-    return Explanation(
-        **{name: fields[name] for name in texts},
-        rules=_to_dict(fields["rules"]),
-        key_names=_to_dict(fields["key-names"]),
-        honoured_until=fields["honoured-until"],
-        cause=fields["cause"],
-    )
+    maps = {name: _to_dict(fields[name]) for name in ("rules", "key-names")}
+    return _to_record(Explanation, fields | maps)
+
+
+def _to_record(kind: type[_Record], reply: Any) -> _Record:
+    """A later module may have further fields."""
+    fields = _to_dict(reply)
+    return kind(**{name: fields[name.replace("_", "-")] for name in kind.__annotations__})
 
 
 def _to_dict(reply: Any) -> dict[str, Any]:

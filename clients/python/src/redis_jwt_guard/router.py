@@ -58,8 +58,11 @@ class Router:
     def flaw_of(self, token: str) -> str | None:
         return flaw_of(token, self._max_bytes)
 
+    def is_too_long(self, word: str) -> bool:
+        return len(word) > self._max_bytes
+
     def refuse_long(self, words: list[str]) -> None:
-        if any(len(word) > self._max_bytes for word in words):
+        if any(map(self.is_too_long, words)):
             raise ValueError(f"an argument is longer than max_token_bytes, {self._max_bytes}")
 
     async def _to_slot(self, name: str, token: str, words: list[str]) -> Any:

@@ -20,18 +20,18 @@ from rest_framework.response import Response
 
 @api_view(["GET"])
 @permission_classes([IsAuthenticated])
-def me(request):
+def me(request, mail=None):
     return Response({"name": request.user.username})
 
-urlpatterns += [path("me/", me)]
+urlpatterns += [path("me/", me), path("me/<mail>", me)]
 """
 
 
-def create(folder, server, more_settings=""):
+def create(folder, server, more_settings="", more_urls=""):
     subprocess.run([sys.executable, "-m", "django", "startproject", "shop", folder], check=True)
-    settings, urls, _ = manual.blocks("Django", server.url)
-    assert len(manual.lines_in(settings, urls)) <= 5
+    settings, urls = manual.blocks("Django", server.url)
+    assert len(manual.lines_in(settings, urls)) <= 6
     with (folder / "shop/settings.py").open("a") as file:
         file.write(SETTINGS + settings + more_settings)
     with (folder / "shop/urls.py").open("a") as file:
-        file.write(URLS + urls)
+        file.write(URLS + urls + more_urls)

@@ -1,7 +1,11 @@
+import base64
+import hashlib
+import json
 import secrets
 import time
 
 import jwt
+from cryptography.hazmat.primitives.asymmetric import ec
 
 SECRET = secrets.token_hex(32)
 
@@ -26,6 +30,27 @@ def logout_token(**claims):
 
 def claims_of(token):
     return jwt.decode(token, options={"verify_signature": False})
+
+
+class Holder:
+    """A DPoP client."""
+
+    def __init__(self):
+        self._key = ec.generate_private_key(ec.SECP256R1())
+        self._jwk = jwt.algorithms.ECAlgorithm.to_jwk(self._key.public_key(), as_dict=True)
+        self.cnf = {"jkt": _hashed(json.dumps(self._jwk, sort_keys=True, separators=(",", ":")))}
+
+    def proof(self, bound, url, method="GET"):
+        claims = {"jti": fresh(), "htm": method, "htu": url, "ath": _hashed(bound)}
+        header = {"typ": "dpop+jwt", "jwk": self._jwk}
+        return jwt.encode(claims | {"iat": int(time.time())}, self._key, "ES256", header)
+
+    def headers(self, bound, url):
+        return {"Authorization": f"DPoP {bound}", "DPoP": self.proof(bound, url)}
+
+
+def _hashed(text):
+    return base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")
 
 
 def bearer(token):

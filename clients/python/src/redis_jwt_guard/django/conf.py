@@ -4,6 +4,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 from ..arguments import SessionOptions
+from ..bearer import checked_origin
 from ..guard import Guard
 
 
@@ -16,6 +17,10 @@ def guard() -> Guard:
 
 def session_options() -> SessionOptions:
     return getattr(settings, "REDIS_JWT_SESSION", SessionOptions())
+
+
+def origin() -> str | None:
+    return checked_origin(getattr(settings, "REDIS_JWT_ORIGIN", None))
 
 
 def grace_seconds() -> int | None:

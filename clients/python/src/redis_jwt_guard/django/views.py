@@ -1,5 +1,6 @@
 """Simple JWT's views with the module behind them. They keep the project's own serializers."""
 
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
@@ -19,7 +20,7 @@ from ..tokens import unverified_claims
 from . import conf
 from .authentication import JWTAuthentication, require_valid
 from .errors import as_api_errors
-from .login import start_session
+from .login import give_session, start_session
 
 
 class TokenObtainPairView(views.TokenObtainPairView):
@@ -41,7 +42,7 @@ class TokenRefreshView(views.TokenRefreshView):
 
     def post(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         serializer = self.get_serializer(data=request.data)
-        presented = _watch_tokens(serializer)
+        presented, session_starts = _watch_tokens(request, serializer)
         # The new tokens are signed before the module is asked. So a revocation either refuses the
         # old token, or is late enough to cover the new ones. A refusal or an outage also undoes
         # what Simple JWT's blacklist app wrote.
@@ -56,6 +57,8 @@ class TokenRefreshView(views.TokenRefreshView):
             if not presented:
                 raise ImproperlyConfigured("The refresh serializer must call self.token_class().")
             _redeem(presented[0])
+            for start in session_starts[:1]:
+                start()
         return response
 
 
@@ -82,8 +85,9 @@ class LogoutView(views.TokenViewBase):
         serializer = self.get_serializer(data=request.data)
         serializer.is_valid(raise_exception=True)
         token = serializer.validated_data.get("refresh") or _token_in_header(request)
+        claims = api_settings.USER_ID_CLAIM, api_settings.TOKEN_TYPE_CLAIM
         with as_api_errors():
-            if not logins.end(conf.guard(), token, api_settings.USER_ID_CLAIM):
+            if not logins.end(conf.guard(), token, *claims):
                 raise InvalidToken
         return Response(status=status.HTTP_204_NO_CONTENT)
 
@@ -99,17 +103,22 @@ def _validate(serializer: serializers.BaseSerializer[Any]) -> Response:
     return Response(serializer.validated_data)
 
 
-def _watch_tokens(serializer: Any) -> list[str]:
+def _watch_tokens(
+    request: Request, serializer: Any
+) -> tuple[list[str], list[Callable[[], object]]]:
     """Collects the tokens that the serializer decodes, which need not come from the body."""
     presented: list[str] = []
+    session_starts: list[Callable[[], object]] = []
     token_class = serializer.token_class
 
     def decode(token: str, *args: Any, **kwargs: Any) -> Any:
         presented.append(token)
-        return token_class(token, *args, **kwargs)
+        decoded = token_class(token, *args, **kwargs)
+        session_starts.append(give_session(request, decoded))
+        return decoded
 
     serializer.token_class = decode
-    return presented
+    return presented, session_starts
 
 
 def _may_be_blacklisted(token: str) -> bool:
