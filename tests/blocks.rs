@@ -2,8 +2,8 @@
 
 use testkit::*;
 
-use crate::cluster_node_with_all_slots;
 use crate::logout::logout_claims;
+use testkit::cluster::{node, owning_all_slots};
 
 fn verdict(server: &Client, token: &str) -> String {
     let reply = server.value(&format!("JWT.CHECK {token} WITHCAUSE")).into_sequence().unwrap();
@@ -145,7 +145,7 @@ fn a_block_reaches_a_replicas_cached_token_and_works_over_maxmemory() {
 
 #[test]
 fn in_a_cluster_a_block_is_for_one_slot() {
-    let node = cluster_node_with_all_slots();
+    let node = owning_all_slots(node());
     assert_has!(node.ask("JWT.BLOCK * CLAIM tenant acme"), "ERR", "{tag}");
     assert_eq!(node.ask("JWT.BLOCK {alice} CLAIM tenant acme"), "1");
     let of = |name: &str| format!("{{{name}}}{}", token!("sub": name, "tenant": "acme"));

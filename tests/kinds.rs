@@ -2,7 +2,7 @@
 
 use testkit::*;
 
-use crate::cluster_node_with_all_slots;
+use testkit::cluster::{node, owning_all_slots};
 
 fn under_typ(typ: &str) -> String {
     let header = json!({"alg": "HS256", "typ": typ}).to_string();
@@ -111,7 +111,7 @@ fn a_token_without_iat_is_logged_once_and_counted() {
 
 #[test]
 fn a_subject_with_a_brace_is_told_its_tag() {
-    let (node, token) = (cluster_node_with_all_slots(), token!("sub": "a}b"));
+    let (node, token) = (owning_all_slots(node()), token!("sub": "a}b"));
     let error = node.check(&format!("{{a}}b}}{token}"));
     assert_has!(error, "JWTSLOT");
     assert_eq!(node.status(&format!("{}{token}", &error[error.rfind('{').unwrap()..])), "valid");

@@ -66,13 +66,6 @@ fn chosen_seeds() -> Option<Range<u64>> {
     Some(first.parse().unwrap()..end.parse().unwrap())
 }
 
-fn cluster_node_with_all_slots() -> testkit::Server {
-    let node = testkit::cluster::node().start();
-    node.ok("CLUSTER ADDSLOTSRANGE 0 16383");
-    testkit::eventually("it is up", || node.ask("CLUSTER INFO").contains("cluster_state:ok"));
-    node
-}
-
 /// Stops a test's background threads even when the test fails.
 struct SetOnDrop<'a>(&'a AtomicBool);
 

@@ -2,7 +2,7 @@
 
 use testkit::*;
 
-use crate::cluster_node_with_all_slots;
+use testkit::cluster::{node, owning_all_slots};
 
 fn bound_to(holder: &Signer) -> String {
     token!("cnf": {"jkt": holder.thumbprint()}, "scope": "read")
@@ -140,7 +140,7 @@ fn a_spent_proof_stays_spent_on_a_promoted_replica() {
 
 #[test]
 fn in_a_cluster_and_a_script_it_is_spent_in_its_tokens_slot() {
-    let (node, holder) = (cluster_node_with_all_slots(), Signer::new("ES256"));
+    let (node, holder) = (owning_all_slots(node()), Signer::new("ES256"));
     let token = bound_to(&holder);
     let (proof, tagged) = (holder.proof(&token, json!({})), format!("{{alice}}DPoP {token}"));
     assert_has!(prove(&node, &format!("{{bob}}{token}"), &proof), "JWTSLOT");

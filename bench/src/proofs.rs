@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use aws_lc_rs::digest::{SHA256, digest};
-use testkit::{Server, Signer, base64url, json, now};
+use testkit::{Server, Signer, base64url, json, merged, now};
 
 use crate::load::{Exchange, Load, PIPELINE, verdict};
 use crate::report::{Targets, print_table, progress, rounded};
@@ -71,10 +71,8 @@ fn proving(server: &Server, clients: &[Client], numbers: Range<usize>) -> Load {
 impl Client {
     fn new(issuer: &Signer, n: usize) -> Self {
         let key = Signer::new("ES256");
-        let jwk = key.jwk();
-        // RFC 7638: these members, in this order.
-        let jwk = json!({"crv": jwk["crv"], "kty": jwk["kty"], "x": jwk["x"], "y": jwk["y"]});
-        let token = Token::with_claims(issuer, n, json!({"cnf": {"jkt": hash(&jwk.to_string())}}));
+        let jwk = merged(key.jwk(), json!({"kid": null}));
+        let token = Token::with_claims(issuer, n, json!({"cnf": {"jkt": key.thumbprint()}}));
         let header = json!({"typ": "dpop+jwt", "alg": "ES256", "jwk": jwk}).to_string();
         Self { key, header, token }
     }

@@ -1,8 +1,9 @@
 //! A cutoff is stored in every slot, and moves and fails over with it.
 
+use testkit::cluster::owning_all_slots;
 use testkit::*;
 
-use super::warm_cache::{move_key_by_key, owning_all_slots};
+use super::warm_cache::move_key_by_key;
 use super::{Routed, move_atomically, node, replica_of_first, shards};
 use crate::audit::{audited, column, stream};
 use crate::cutoffs::assert_warm_tokens_see_each_change;

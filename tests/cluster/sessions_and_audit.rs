@@ -1,8 +1,9 @@
 //! A subject's list and its audit records are in its slot, and go where the slot goes.
 
+use testkit::cluster::owning_all_slots;
 use testkit::*;
 
-use super::warm_cache::{move_key_by_key, owning_all_slots};
+use super::warm_cache::move_key_by_key;
 use super::{move_atomically, node, replica_of_first, shards};
 use crate::audit::{audited, column, history, stream};
 use crate::sessions::{assert_warm_tokens_see_the_list, cause, in_session, listed, log_in};

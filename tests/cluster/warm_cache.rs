@@ -5,17 +5,11 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use redis::Value;
+use testkit::cluster::owning_all_slots;
 use testkit::*;
 
 use super::{await_owner, move_atomically, node, replica_of_first, shards};
 use crate::filter::{ARRIVALS, ARRIVALS_FROM_DATABASE_1};
-
-pub(super) fn owning_all_slots(setup: Setup) -> Server {
-    let node = setup.start();
-    node.ok("CLUSTER ADDSLOTSRANGE 0 16383");
-    eventually("the cluster is up", || node.ask("CLUSTER INFO").contains("cluster_state:ok"));
-    node
-}
 
 /// A token of the subject `{alice}<name>`, whose id and session are `name` too. The node has
 /// cached it, and accepts it without a lookup.

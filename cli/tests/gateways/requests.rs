@@ -38,6 +38,7 @@ behind_each_gateway!(
     a_large_token_passes,
     a_cookie_can_hold_the_token,
     an_outage_lets_nothing_through,
+    a_bound_token_needs_a_fresh_proof_of_this_request,
 );
 
 /// The origin that the examples allow.
@@ -229,4 +230,26 @@ fn an_outage_lets_nothing_through(kind: Kind) {
     gateway.service.await_exit();
     // Traefik cannot change this 500 without changing the application's too.
     assert_eq!(refusal(&gateway.get(&token)), if kind == Kind::Traefik { 500 } else { 503 });
+}
+
+fn a_bound_token_needs_a_fresh_proof_of_this_request(kind: Kind) {
+    let (gateway, holder) = (Gateway::start(kind), Signer::new("ES256"));
+    let token = reader(json!({"cnf": {"jkt": holder.thumbprint()}}));
+    // serve.toml's `resource`, whatever port the gateway has.
+    let proof_for = |method: &str, path: &str| {
+        let url = format!("http://127.0.0.1:8080{path}");
+        format!("DPoP: {}", holder.proof(&token, json!({"htm": method, "htu": url})))
+    };
+    let post = |headers: &[&str]| {
+        let credentials = format!("Authorization: DPoP {token}");
+        gateway.request("POST /orders/a%40b?page=2", &[headers, &[&credentials]].concat(), "")
+    };
+    let proof = proof_for("POST", "/orders/a%40b");
+    assert_eq!(subjects(&post(&[&proof])), ["alice"]);
+    let replayed = post(&[&proof]);
+    assert_has!(challenge(&replayed), "invalid_dpop_proof");
+    assert_eq!(refusal(&gateway.get(&token)), 401);
+
+    let posing = ["X-Forwarded-Method: GET", "X-Forwarded-Uri: /health"];
+    assert_eq!(refusal(&post(&[&proof_for("GET", "/health"), posing[0], posing[1]])), 401);
 }

@@ -87,8 +87,7 @@ fn the_manuals_file_does_what_it_says() {
     let files = [("serve.toml", rest.split_once("```").unwrap().0), ("kong.secret", "secret")];
     let server = Setup::hs256().start();
     let service = Service::start(&["--redis", &server.url(), "--config", "serve.toml"], &files);
-    let rights = json!({"scope": "orders:read", "token_use": "access",
-        "realm_access": {"roles": ["staff", "buyer"]}});
+    let rights = json!({"scope": "orders:read", "realm_access": {"roles": ["staff", "buyer"]}});
     let header = r#"{"alg":"HS256","typ":"at+jwt"}"#;
     let token = Signer::new("HS256").sign_under(header, claims(rights).to_string());
     assert_eq!(service.check("orders", &token).header("x-auth-roles"), Some("staff,buyer"));

@@ -192,11 +192,20 @@ fn the_manuals_user_may_do_all_that_the_service_does() {
     let (single, nodes) = (with_user(Setup::hs256().tcp()).start(), shards(|| with_user(node())));
     for (servers, database) in [(std::slice::from_ref(&single), 3), (&nodes[..], 0)] {
         let url = format!("redis://serve:serve-password@{}/{database}", address(&servers[0]));
-        let service = Service::on(&url);
+        let service =
+            Service::configured(&url, "policy.default.resource = 'https://api.example.com'");
+        let holder = Signer::new("ES256");
+        let bound = token!("sub": "bob", "cnf": {"jkt": holder.thumbprint()});
+        let proven = [
+            format!("Authorization: DPoP {bound}"),
+            format!("DPoP: {}", holder.proof(&bound, json!({}))),
+            "X-Forwarded-Method: GET\r\nX-Forwarded-Uri: /orders".into(),
+        ];
         assert_checks_and_revokes(&service, &token!("sid": "laptop"));
         let form = format!("logout_token={}", token(logout_claims("sso")));
         assert_eq!(service.post("/logout", &[], &form).status, 200);
         assert_eq!(service.status(&token!("sid": "phone")), 401);
+        assert_eq!(service.get("/check/default", &proven.each_ref().map(|it| &**it)).status, 200);
         assert_eq!(service.get("/readyz", &[]).status, 200);
         assert_eq!(service.get("/metrics", &[]).body.matches("_node_info{").count(), servers.len());
         servers.iter().for_each(|server| assert_eq!(server.ask("ACL LOG"), ""));

@@ -60,7 +60,9 @@ const PROTECTIONS: Record<string, Protect> = {
     return gatewayTo(service, 'api', (_, response) => response.end());
   },
   Express: (_, { guard, origin }) =>
-    express().use('/api', requireToken(guard, { origin }), (_, response) => response.end()),
+    express()
+      .use(requireToken(guard, { origin }))
+      .use('/api', requireToken(guard, { origin, scope: 'read' }), (_, response) => response.end()),
   Fastify: async (_, { guard, origin }) => {
     const app = fastify().register(jwtGuard, { guard, origin });
     await app.get('/api/*', () => '').ready();
@@ -96,7 +98,7 @@ describe('DPoP', () => {
         client,
         oauth.ClientSecretBasic(CLIENT_SECRET),
         { resource: `${origin}/api`, scope: 'read' },
-        holder as oauth.ClientCredentialsGrantRequestOptions,
+        holder,
       );
       const { access_token: token } = (await granted.json()) as { access_token: string };
       const url = new URL(`${origin}/api/a%20b?page=2`);

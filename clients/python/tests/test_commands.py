@@ -41,9 +41,9 @@ def test_only_a_valid_verdict_is_true(guard):
 
 
 def test_demands_reach_the_module(guard):
-    good = token(use="access", scope="a b", realm_access={"roles": ["staff"]})
+    good = token(use="api", scope="a b", realm_access={"roles": ["staff"]})
     for demands, status in [
-        ({"claims": {"use": "access"}, "typ": "JWT", "no_claim": "cnf", "scope": "a"}, "valid"),
+        ({"claims": {"use": "api"}, "typ": "JWT", "no_claim": "cnf", "scope": "a"}, "valid"),
         ({"scope": ["a", "b"], "any_of": {"realm_access.roles": ("admin", "staff")}}, "valid"),
         ({"claims": {}, "scope": None}, "valid"),
         ({"claims": {"use": "refresh"}}, "wrong-claim"),
@@ -144,6 +144,7 @@ def test_devices(guard):
 
 def test_each_write_is_audited_until_the_user_is_forgotten(guard):
     user, note = fresh(), {"by": "support", "reason": "a test"}
+    assert guard.check(token(sub=user, sid=fresh()))
     guard.revoke(token(sub=user), **note)
     guard.revoke_id(user, fresh(), **note)
     guard.start_session(user, fresh(), **note)

@@ -25,9 +25,10 @@ def test_a_block_refuses_new_tokens_until_it_is_lifted(guard):
 def test_a_write_that_ends_nothing_says_so(guard):
     assert guard.check(token())
     for write in [guard.block, guard.revoke_all]:
+        unseen = {fresh(): "acme"}
         with pytest.raises(GuardError, match=r"^JWTNOEFFECT"):
-            write(claim={"tennant": "acme"})
-        assert write(claim={"tennant": "acme"}, force=True)
+            write(claim=unseen)
+        assert write(claim=unseen, force=True)
 
 
 def test_a_loss_is_adopted(guard, own_server):

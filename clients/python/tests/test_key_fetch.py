@@ -23,7 +23,9 @@ class Issuer(ThreadingHTTPServer):
         self.delay = 0
 
     def sign(self, model):
-        return jwt.encode(claims_of(model), self.key, "EdDSA", {"kid": self.kid})
+        return jwt.encode(
+            claims_of(model) | {"iss": "sso", "aud": "shop"}, self.key, "EdDSA", {"kid": self.kid}
+        )
 
 
 class KeySet(BaseHTTPRequestHandler):
@@ -50,7 +52,7 @@ def server(issuer):
     """It has the old key, and the issuer has moved on."""
     url = f"jwt.jwks-url http://{HOST}:{issuer.server_port}/keys"
     old = issuer.sign(token())
-    with Server(url, "jwt.logout-audience shop") as server:
+    with Server(url, "jwt.issuer sso", "jwt.audience shop", "jwt.logout-audience shop") as server:
         until("it has the key", lambda: server.call("JWT.EXPLAIN", old)[1] == "valid")
         issuer.kid, issuer.delay = "new", 0.15
         yield server

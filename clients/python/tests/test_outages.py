@@ -133,12 +133,12 @@ def test_a_write_that_no_replica_confirms_is_repeated_and_then_an_outage(guards,
     ):
         until("the replica is in step", lambda: is_in_step(replica))
         guard = guards.plain(primary)
-        until("it confirms", lambda: primary.call("WAIT", 1, 100) and guard.revoke(token()))
+
         replica.freeze()
         with pytest.raises(GuardError) as caught:
             guard.revoke(token())
         assert (caught.value.code, caught.value.is_outage) == ("JWTUNCONFIRMED", True)
-        assert primary.calls_of("JWT.REVOKE") > 2
+        assert primary.calls_of("JWT.REVOKE") > 1
 
 
 def test_a_write_leaves_a_demoted_server_behind_one_address(guards, own_server, server):

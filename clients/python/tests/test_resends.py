@@ -120,6 +120,6 @@ def test_end_others_still_spares_its_session(guard, relay):
 def test_revoke_all_returns_the_cutoff_in_force(guard, relay):
     tenant = fresh()
     relay.drop_first_reply_to("JWT.REVOKEALL")
-    cutoff = guard.revoke_all(claim={"tenant": tenant})
+    cutoff = guard.revoke_all(claim={"tenant": tenant}, force=True)
     assert guard.check(token(tenant=tenant, iat=cutoff)).status == "revoked"
     assert guard.check(token(tenant=tenant, iat=cutoff + 1))

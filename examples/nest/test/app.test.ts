@@ -13,6 +13,7 @@ Object.assign(process.env, {
 });
 // Loaded only now, since it reads REDIS_URL.
 const { AppModule } = await import('../src/app.module.js');
+// eslint-disable-next-line @typescript-eslint/no-unsafe-class-instance-assignment -- Nest's own way
 const app = await NestFactory.create(AppModule, { logger: false, abortOnError: false });
 await app.listen(0, '127.0.0.1');
 const origin = await app.getUrl();

@@ -58,3 +58,11 @@ pub fn replica_of_first(nodes: &[Server]) -> Server {
     }
     replica
 }
+
+/// A cluster of one.
+pub fn owning_all_slots(setup: Setup) -> Server {
+    let node = setup.start();
+    node.ok("CLUSTER ADDSLOTSRANGE 0 16383");
+    eventually("the cluster is up", || node.ask("CLUSTER INFO").contains("cluster_state:ok"));
+    node
+}

@@ -49,6 +49,9 @@ export function tokenAfter(scheme: RegExp, request: BearerRequest): string | und
 export const BEARER = /^Bearer +(.+)/i;
 const DPOP = /^DPoP +(.+)/i;
 
+/** A proof works once, and a request may pass a global guard and then its route's. */
+const PROVEN_URLS = new WeakMap<BearerRequest, string>();
+
 /** Sets `request.jwt`, or returns the response that refuses the request. */
 export async function authenticate(
   guard: Checker,
@@ -68,7 +71,11 @@ export async function authenticate(
   if (proven !== undefined && guard.prove) {
     const [proof, method] = [String(request.headers.dpop ?? ''), request.method ?? ''];
     const url = urlOf(request, origin ?? '');
-    verdict = await guard.prove(token, proof, method, url, { ...demands, withCause: true });
+    verdict =
+      PROVEN_URLS.get(request) === url
+        ? await guard.check(token, { ...demands, bound: true })
+        : await guard.prove(token, proof, method, url, { ...demands, withCause: true });
+    if (verdict.status === 'valid') PROVEN_URLS.set(request, url);
   } else {
     // RFC 9449 section 7.2: `bound` is for mutual TLS, and lets no DPoP-bound token in as Bearer.
     if (bound) demands.noClaim = [...listOf(noClaim), '/cnf/jkt'];

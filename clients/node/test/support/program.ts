@@ -44,8 +44,8 @@ export function gatewayTo(
     const given = Object.entries(asked).filter(([, value]) => value !== '');
     void fetch(service + (isOpen ? url : `/check/${policy}`), { headers: given }).then(
       async (answer) => {
-        if (answer.ok && !isOpen) return upstream(request, response);
-        response.writeHead(answer.status, [...answer.headers].flat()).end(await answer.text());
+        if (answer.ok && !isOpen) upstream(request, response);
+        else response.writeHead(answer.status, [...answer.headers].flat()).end(await answer.text());
       },
     );
   };

@@ -1,4 +1,7 @@
-"""A pytest plugin: a real server with the installed module, for an application's own tests."""
+"""A pytest plugin: a real server with the installed module, for an application's own tests.
+
+PYTEST_DONT_REWRITE, or pytest warns where a test imports it too.
+"""
 
 import json
 import os
