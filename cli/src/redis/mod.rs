@@ -1,7 +1,10 @@
 //! One way to reach a single server, a Sentinel's primary or a cluster.
 //!
-//! redis-rs makes the connections. The routing is done here, since every error has to name its
-//! node, and a frozen node must not hold up the other shards.
+//! redis-rs makes the connections. The routing is done here, for what its own clients lack in 1.8:
+//!
+//! - A connection of its Sentinel client stays with a primary that was replaced, and so reads data
+//!   without the latest revocations.
+//! - Its cluster client does not name the node that timed out, and cannot be made while all are down.
 
 mod discovery;
 mod failure;
