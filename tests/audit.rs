@@ -83,7 +83,7 @@ fn every_write_is_announced_and_recorded_with_who_and_why() {
             json!([{"event": "revoke-all", "subject": null, "cutoff": cutoff}]),
         ),
         (
-            format!("REVOKEALL * BEFORE {cutoff} CLAIM azp app REALM *"),
+            format!("REVOKEALL * BEFORE {cutoff} CLAIM azp app FORCE REALM *"),
             json!([{
                 "event": "revoke-all", "subject": null, "realm": "*",
                 "cutoff": cutoff, "claim": "azp", "value": "app",

@@ -42,3 +42,24 @@ fn a_lead_neither_moves_the_reply_nor_refuses_a_started_session() {
         assert_eq!(server.status(&token!("iat": now() + lead, "sid": "phone", "tv": 1)), "valid");
     }
 }
+
+#[test]
+fn a_loss_reaches_as_far_ahead_as_the_endings_that_it_took() {
+    let crash: fn(&mut Server) = Server::restart;
+    for lose in [crash, |server| server.ok("FLUSHDB"), |server| server.ok("FLUSHALL")] {
+        for has_ended_with_lead in [true, false] {
+            let (mut server, start) = (Setup::hs256().start(), now());
+            let (ahead, revoked) = (token!("iat": start + 50), token!("iat": start + 40));
+            assert_eq!(server.ask("JWT.BUMPVER bob"), "1");
+            assert_eq!(server.status(&ahead), "valid");
+            if has_ended_with_lead {
+                assert_eq!(ask!(server, "JWT.REVOKE {revoked}"), "1");
+            }
+            lose(&mut server);
+            assert_eq!(server.status(&revoked) == "valid", !has_ended_with_lead);
+            assert_eq!(server.status(&token!("iat": now() + 50)), "valid");
+            assert_eq!(server.ask("JWT.ADOPT *"), "1");
+            assert_eq!(server.status(&revoked), "valid");
+        }
+    }
+}

@@ -97,6 +97,20 @@ fn a_late_replica_makes_it_unconfirmed_though_in_force_until_it_catches_up() {
 }
 
 #[test]
+fn replicas_that_show_one_address_each_count() {
+    let primary = patient().start();
+    let twins = [(); 2].map(|()| patient().line("replica-announce-port 6379").start());
+    twins.iter().for_each(|twin| follow(twin, &primary));
+    await_online(&primary, 2);
+    signal(twins[0].pid(), "STOP");
+    await_lateness(&primary);
+    assert_eq!(primary.word("JWT.BAN bob"), "JWTUNCONFIRMED");
+    catch_up(&twins[1], &primary);
+    assert_eq!(ask!(primary, "WAIT 1 60000"), "1");
+    assert_eq!(primary.word("JWT.BAN bob"), "JWTUNCONFIRMED");
+}
+
+#[test]
 fn these_never_wait_and_are_never_unconfirmed() {
     let (primary, replica) = pair();
     signal(replica.pid(), "STOP");

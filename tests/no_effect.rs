@@ -70,7 +70,14 @@ fn a_cutoff_or_block_on_a_claim_that_no_recent_token_has_needs_force() {
             assert_has!(answer, "JWTNOEFFECT", claim, "FORCE");
         }
         assert_eq!(server.keys(), [""; 0]);
-        for claim in ["tenant y", "org.rare 2", "tenant_id x FORCE", "tenant_id y"] {
+        for (teams, deep) in [(json!([]), json!({})), (json!([{"id": 1}]), json!({"d": 1}))] {
+            let token = token!("teams": teams, "org": {"a": {"b": {"c": deep}}});
+            assert_eq!(server.status(&token), "valid");
+        }
+        assert_eq!(server.word(&format!("{command} * CLAIM teams.0.id 1")), "JWTNOEFFECT");
+        let hidden = ["/teams/0/id 1", "org.a.b.c.d 1"];
+        let plain = ["tenant y", "org.rare 2", "tenant_id x FORCE", "tenant_id y"];
+        for claim in hidden.into_iter().chain(plain) {
             assert!(server.number(&format!("{command} * CLAIM {claim}")) > 0);
         }
     }

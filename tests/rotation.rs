@@ -32,6 +32,25 @@ fn a_new_login_with_the_id_of_an_ended_session_is_valid() {
 }
 
 #[test]
+fn a_token_that_was_revoked_alone_or_lost_ends_no_later_login() {
+    let login = |at| token!("sid": "phone", "iat": at, "auth_time": at);
+    for is_lost in [false, true] {
+        let (server, old) = (Setup::hs256().start(), login(now() - 60));
+        assert_eq!(ask!(server, "JWT.REVOKE {old}"), "1");
+        if is_lost {
+            server.ok("FLUSHDB");
+        }
+        let soon = now() + 1;
+        eventually("the new login is past", || now() >= soon);
+        for along in ["SESSION SOFAR", "SESSION"] {
+            server.number(&format!("JWT.REVOKE {old} {along}"));
+            assert_eq!(server.status(&login(soon)), "valid", "{along}");
+        }
+        assert_eq!(server.status(&token!("sid": "phone", "iat": soon)), "revoked");
+    }
+}
+
+#[test]
 fn a_reuse_without_a_session_ends_the_subjects_tokens_without_one() {
     for (option, thiefs) in [("GRACE 0", "revoked"), ("ONREUSE NONE", "valid")] {
         let (server, stolen) = (Setup::hs256().start(), token!());

@@ -33,6 +33,9 @@ fn sketch(name: &str) -> u64 {
 
 const SKETCHED_BYTES: usize = 7;
 
+/// Below an object's own names.
+pub const OUTLINED_LEVELS: u8 = 3;
+
 /// The name appears more than once, and parsers disagree on which counts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Repeated;
@@ -88,7 +91,8 @@ impl Object {
         let own = self.members.iter().map(|member| member.sketch).fold(0, mix);
         match memchr::memchr(b'{', &self.text.as_bytes()[1..]) {
             None => own,
-            Some(_) => (0..self.members.len()).fold(own, |all, n| inside(all, self.value(n), 3)),
+            Some(_) => (0..self.members.len())
+                .fold(own, |all, n| inside(all, self.value(n), OUTLINED_LEVELS)),
         }
     }
 

@@ -136,6 +136,12 @@ impl Admission {
         self.realms.borrow_mut().replace(realm);
     }
 
+    /// Cached tokens go too, since only a token's first check shows anything.
+    pub(super) fn forget_habits(&self) {
+        self.garbage.discard(self.habits.take());
+        self.replace_cache(self.cache_size.get());
+    }
+
     pub fn cache_bytes(&self) -> usize {
         self.cache.borrow().bytes()
     }

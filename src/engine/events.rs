@@ -37,7 +37,7 @@ impl Engine {
         self.stats.add(Counter::LostToEviction, is_revocation.into());
         match (self.settings().allow_eviction, is_revocation) {
             (true, _) => {}
-            (false, true) => self.note_loss(db, Loss { at: now, cause: LossCause::Eviction }),
+            (false, true) => self.note_loss(db, Loss::new(now, LossCause::Eviction), &self.leads()),
             (false, false) => self.carry_over(db),
         }
         self.key_changed(db, name, KeyChange::Left);
@@ -45,12 +45,12 @@ impl Engine {
 
     /// `None` is all databases. The filter keeps the names: the old data may still be served.
     pub fn flushed(&self, db: Option<Db>, now: Millis) {
+        let dbs = db.map_or_else(|| self.dbs_in_books(), |db| [db].into());
+        self.keys_taken(dbs, Loss::new(now, LossCause::Flush));
         // A test suite flushes between tests, and one test's tokens say nothing of the next one's.
         if db.is_none() {
-            self.garbage.discard(self.habits.take());
+            self.admission.forget_habits();
         }
-        let dbs = db.map_or_else(|| self.dbs_in_books(), |db| [db].into());
-        self.keys_taken(dbs, Loss { at: now, cause: LossCause::Flush });
         self.garbage.discard(self.counts.borrow_mut().flushed(db));
     }
 
@@ -58,7 +58,7 @@ impl Engine {
         if a == b {
             return;
         }
-        self.keys_taken([a, b].into(), Loss { at: now, cause: LossCause::Swap });
+        self.keys_taken([a, b].into(), Loss::new(now, LossCause::Swap));
         self.counts.borrow_mut().swapped(a, b);
         if self.schedule.borrow().started.is_some() {
             self.restart_scan();
@@ -72,7 +72,7 @@ impl Engine {
             self.carry_over(db);
             self.forget_db(db);
             if holding.contains(&db) {
-                self.note_loss(db, loss);
+                self.note_loss(db, loss, &self.leads());
             }
         }
     }

@@ -1,18 +1,25 @@
 //! What each realm's verified tokens have shown to this node: which claims they have, and how far
 //! their issuer's clock is ahead.
 
-use std::cell::RefCell;
+use std::cell::{Ref, RefCell};
 use std::collections::BTreeMap;
 
-use crate::base::time::{MINUTE, Millis};
+use crate::base::time::{MINUTE, Millis, SECOND, seconds};
 use crate::revocation::NoEffect;
 use crate::token::{ClaimNames, Claims, Realm};
 
 /// A lead counts for the span in which it was seen, and for the next.
 const SPAN: Millis = 10 * MINUTE;
 
+/// By realm, in whole seconds so that they seldom change. A realm without a lead is left out.
+pub type Leads = BTreeMap<String, Millis>;
+
 #[derive(Default)]
-pub(super) struct Habits(RefCell<BTreeMap<String, RealmHabits>>);
+pub(super) struct Habits {
+    by_realm: RefCell<BTreeMap<String, RealmHabits>>,
+    /// A loss stands in for endings, and so has to reach as far ahead as the last ones did.
+    of_last_endings: RefCell<Leads>,
+}
 
 #[derive(Default)]
 struct RealmHabits {
@@ -68,15 +75,29 @@ impl Habits {
 
     /// For when its settings may name other claims.
     pub fn forget_identities(&self, realm: &str) {
-        self.0.borrow_mut().get_mut(realm).into_iter().for_each(|it| it.shown = Shown::default());
+        let mut all = self.by_realm.borrow_mut();
+        all.get_mut(realm).into_iter().for_each(|it| it.shown = Shown::default());
     }
 
     pub fn take(&self) -> impl Send + use<> {
-        self.0.take()
+        (self.by_realm.take(), self.of_last_endings.take())
+    }
+
+    pub fn lead_for_ending(&self, realm: &Realm, now: Millis) -> Millis {
+        let (lead, mut last) = (self.lead(realm, now), self.of_last_endings.borrow_mut());
+        match seconds(lead) * SECOND {
+            0 => last.remove(&realm.name),
+            whole => last.insert(realm.name.clone(), whole),
+        };
+        lead
+    }
+
+    pub fn leads_of_last_endings(&self) -> Ref<'_, Leads> {
+        self.of_last_endings.borrow()
     }
 
     pub fn lead(&self, realm: &Realm, now: Millis) -> Millis {
-        let all = self.0.borrow();
+        let all = self.by_realm.borrow();
         let leads = all.get(&realm.name).into_iter().flat_map(|habits| habits.leads);
         let recent = leads.filter(|(span, _)| *span >= now.div_euclid(SPAN) - 1);
         recent.map(|(_, lead)| lead).max().unwrap_or(0).min(realm.settings.clock_tolerance())
@@ -84,12 +105,13 @@ impl Habits {
 
     /// `None` before the realm's first token.
     pub fn has_claim(&self, realm: &Realm, name: &str) -> Option<bool> {
-        self.0.borrow().get(&realm.name)?.names.contain(name)
+        self.by_realm.borrow().get(&realm.name)?.names.contain(name)
     }
 
     /// Whether one of a write's ways can lead to a token.
     pub fn check_ways(&self, realm: &Realm, ways: &[Way]) -> Result<(), NoEffect> {
-        let shown = self.0.borrow().get(&realm.name).map(|habits| habits.shown).unwrap_or_default();
+        let shown =
+            self.by_realm.borrow().get(&realm.name).map(|habits| habits.shown).unwrap_or_default();
         let leads_to_tokens = |way: &Way| match *way {
             Way::Subject(name) => {
                 shown.plain_subject || (shown.json_subject && looks_like_json(name))
@@ -108,7 +130,7 @@ impl Habits {
     }
 
     fn with(&self, realm: &str, work: impl FnOnce(&mut RealmHabits)) {
-        let mut all = self.0.borrow_mut();
+        let mut all = self.by_realm.borrow_mut();
         match all.get_mut(realm) {
             Some(habits) => work(habits),
             None => work(all.entry(realm.into()).or_default()),
@@ -117,5 +139,6 @@ impl Habits {
 }
 
 fn looks_like_json(subject: &str) -> bool {
-    subject.starts_with(['[', '{'])
+    let is_object = |inside: &str| inside.trim_start().starts_with(['"', '}']);
+    subject.starts_with('[') || subject.strip_prefix('{').is_some_and(is_object)
 }

@@ -51,7 +51,7 @@ pub(super) fn draft<'a, S: Server>(
         scope,
         settings: &realm.settings,
         now,
-        lead: engine.habits.lead(realm, now),
+        lead: engine.habits.lead_for_ending(realm, now),
         turn,
         change: Change::default(),
     }

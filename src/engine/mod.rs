@@ -26,6 +26,7 @@ pub use admission::{Admitted, TokenArgument, Verification};
 pub use apply::Note;
 pub use audit::trim_audit;
 pub use books::work_on_ledgers;
+pub use habits::Leads;
 pub use lookup::Subject;
 pub use room::work_on_entries;
 pub use scan::ScanOrder;

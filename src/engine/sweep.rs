@@ -108,7 +108,7 @@ impl<S: Server> Writer<'_, S> {
             _ => lookup::check_in_use(engine, &named).map(|()| (Kind::Cutoffs, &*named.name))?,
         };
         let mut draft = lookup::draft(engine, self.server, &named, slot.as_ref());
-        let leads = realms.iter().map(|realm| engine.habits.lead(realm, draft.now));
+        let leads = realms.iter().map(|realm| engine.habits.lead_for_ending(realm, draft.now));
         draft.lead = leads.max().unwrap_or(0);
         let mut cutoffs = Cutoffs { draft, kind, realms };
         let reply = plan(&mut cutoffs)?;

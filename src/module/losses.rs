@@ -78,7 +78,7 @@ impl Jwt {
         let mut keeps_journal = false;
         self.with_trace(|trace| {
             if change != KeyChange::Left {
-                trace.note_revocation(db);
+                trace.note_revocation(db, &self.engine.leads());
             }
             keeps_journal = trace.keeps_journal;
         });

@@ -12,8 +12,11 @@ use crate::host::{Blocked, Context};
 /// Sentinel promotes a replica before it tells the primary, which meanwhile only sees it leave.
 const DOUBT_AFTER_LEAVING: Duration = Duration::from_secs(15);
 
+/// Its address, and its number among those with that address: behind a proxy all have the same.
+type Replica = (String, usize);
+
 /// Stands for the replicas of the run before this one, until one of them is back.
-const BEFORE_THE_START: &str = "";
+const BEFORE_THE_START: Replica = (String::new(), 0);
 
 /// What a blocked client gets.
 pub struct Confirmation {
@@ -33,10 +36,10 @@ pub struct Replicas(RefCell<State>);
 
 #[derive(Default)]
 struct State {
-    /// The offset that each online replica has acknowledged, by its address.
-    online: BTreeMap<String, i64>,
+    /// The offset that each online replica has acknowledged.
+    online: BTreeMap<Replica, i64>,
     /// When each has left that has not come back.
-    left: BTreeMap<String, Instant>,
+    left: BTreeMap<Replica, Instant>,
     /// An offset that some replica did not reach in time.
     missed: Option<i64>,
     /// Whether a replica has come or gone since `online` was read.
@@ -59,7 +62,7 @@ impl Replicas {
 
     /// One of them may have been promoted while this server was down.
     pub(super) fn await_return(&self) {
-        self.0.borrow_mut().left.insert(BEFORE_THE_START.into(), Instant::now());
+        self.0.borrow_mut().left.insert(BEFORE_THE_START, Instant::now());
     }
 
     /// Its earlier replicas say nothing of its next ones. Waiters see that at the next poll.
@@ -122,12 +125,16 @@ impl State {
     fn refresh(&mut self, context: &Context) -> i64 {
         let info = context.info_section(c"replication");
         let lines = (0..).map_while(|number| info.field(&format!("slave{number}")));
-        let online: BTreeMap<_, _> = lines.filter_map(|line| online_replica(&line)).collect();
+        let mut online = BTreeMap::<Replica, i64>::new();
+        for (address, offset) in lines.filter_map(|line| online_replica(&line)) {
+            let number = online.keys().filter(|(known, _)| *known == address).count();
+            online.insert((address, number), offset);
+        }
         let was_online = std::mem::replace(&mut self.online, online);
-        self.left.extend(was_online.into_keys().map(|address| (address, Instant::now())));
-        self.left.retain(|address, since| {
-            let is_back = self.online.contains_key(address)
-                || (address == BEFORE_THE_START && !self.online.is_empty());
+        self.left.extend(was_online.into_keys().map(|replica| (replica, Instant::now())));
+        self.left.retain(|replica, since| {
+            let is_back = self.online.contains_key(replica)
+                || (*replica == BEFORE_THE_START && !self.online.is_empty());
             !is_back && since.elapsed() < DOUBT_AFTER_LEAVING
         });
         let slowest = self.slowest();

@@ -26,7 +26,7 @@ impl Scanner {
             return false;
         }
         let (start, mut trims) = (Instant::now(), true);
-        while start.elapsed() < SLICE {
+        loop {
             // All get their turn, so that none holds up another.
             trims = trims && trim_audit(engine, server);
             let step = |_| {
@@ -37,8 +37,10 @@ impl Scanner {
             if !(0..STEPS_PER_CLOCK_READING).all(step) && !trims {
                 return false;
             }
+            if start.elapsed() >= SLICE {
+                return true;
+            }
         }
-        true
     }
 
     /// Returns whether there was anything to do.

@@ -11,7 +11,7 @@ pub enum Timer {
     Slice,
     /// The end of this turn of the server's event loop.
     EndOfTurn,
-    /// A first slice of work on the ledgers, at the end of this turn or a millisecond later.
+    /// A first slice of work on the ledgers, at the end of this turn.
     Ledgers,
     /// Asks the replicas for their offsets, along with this turn's writes.
     AskReplicas,
@@ -28,7 +28,9 @@ pub struct Timers([Cell<bool>; ALL.len()]);
 impl Timers {
     pub fn start<M: Module>(&self, context: &Context, timer: Timer) {
         if !self.0[timer as usize].replace(true) {
-            let millis = matches!(timer, Timer::Slice | Timer::PollReplicas).into();
+            // The server wakes anew only for a timer that is due before all others, and another
+            // can be a millisecond overdue.
+            let millis = if matches!(timer, Timer::Slice | Timer::PollReplicas) { 1 } else { -1 };
             context.start_timer::<M>(millis, timer as usize);
         }
     }

@@ -91,7 +91,7 @@ fn a_promoted_replica_keeps_its_primarys_bans_through_a_crash() {
 fn a_restored_ban_reaches_the_replica() {
     let [mut primary, replica] = [(); 2].map(|()| stock().tcp().start());
     follow(&replica, &primary);
-    catch_up(&replica, &primary);
+    await_persistence(&primary);
     primary.ok("SAVE");
     primary.ask("JWT.BAN mallory");
     primary.restart();

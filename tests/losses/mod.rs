@@ -21,8 +21,6 @@ fn stock() -> Setup {
 /// A new token, which is revoked now. Its hash tag makes it fit a cluster's first shard too.
 #[track_caller]
 fn revoked_on(server: &Client) -> String {
-    // While a scan's timer is pending, the server can fire the ledgers' a millisecond late.
-    server.await_scan();
     let token = format!("{{alice}}{}", token!());
     assert_eq!(ask!(server, "JWT.REVOKE {token} NOWAIT"), "1");
     token

@@ -91,6 +91,16 @@ fn a_realms_changed_claim_spares_the_other_realms() {
     assert_eq!(server.status(&earlier_token()), "valid");
 }
 
+#[test]
+fn a_claim_that_changes_in_the_turn_of_the_first_revocation_is_a_loss_at_once() {
+    let (server, token) = (stock().start(), token!());
+    let (revoke, check) = (format!("JWT.REVOKE {token}"), format!("JWT.CHECK {token}"));
+    let replies = server.pipeline([revoke, "CONFIG SET jwt.id-claim other".into(), check]);
+    assert_has!(replies[2], "revoked", "JWT.ADOPT");
+    assert_eq!(server.ask("JWT.ADOPT *"), "1");
+    assert_eq!(server.status(&token), "valid");
+}
+
 /// Each token has run out under the first limit, so its entry may end at any moment.
 #[test]
 fn a_raised_limit_revives_no_token_and_logs_nobody_out() {

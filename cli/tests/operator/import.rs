@@ -81,7 +81,7 @@ fn a_blacklists_tokens_and_ids_are_revoked_with_their_ttls() {
     old.pipeline([
         format!("SET app:7:bl:{whole} 1 EX 5000"),
         format!("SET app:7:bl:alice {value}"),
-        "SET app:7:bl:a:b 1".into(),
+        "SET app:7:bl:a-b 1".into(),
         "SET app:7:bl:far 1 EX 90000000".into(),
         "SET app:7:other:spared 1".into(),
     ]);
@@ -94,7 +94,7 @@ fn a_blacklists_tokens_and_ids_are_revoked_with_their_ttls() {
             [json!({"tokens": 3, "ids": 2502, "refused": 0})]
         );
     }
-    let by_id = ["n0", "n2499", "a:b", "far"].map(|id| token!("jti": id));
+    let by_id = ["n0", "n2499", "a-b", "far"].map(|id| token!("jti": id));
     for token in [whole, bearer, value].iter().chain(&by_id) {
         assert_eq!(new.status(token), "revoked");
     }
@@ -105,21 +105,28 @@ fn a_blacklists_tokens_and_ids_are_revoked_with_their_ttls() {
 #[test]
 fn what_a_blacklist_hides_is_counted_and_named_without_its_token() {
     let (server, hash, foreign) = (Setup::hs256().start(), "ab".repeat(32), forged(&token!()));
+    let good = token!();
     server.pipeline([
         format!("SET bl:{hash} 1"),
         format!("SET bl:{foreign} 1"),
         "SADD bl:tokens a b".into(),
         "SET bl:unsure false".into(),
+        format!("SET bl:{good} false"),
+        "SET bl:access:t2 1".into(),
         "SET bl:t1 1".into(),
     ]);
     let outcome = run(&server, "import --json --blacklist bl:*").failed();
-    assert_eq!(outcome.objects(), [json!({"tokens": 0, "ids": 1, "refused": 4})]);
+    assert_eq!(outcome.objects(), [json!({"tokens": 0, "ids": 1, "refused": 6})]);
+    assert_has!(outcome.errors, "bl:access:t2", "further parts");
+    assert_eq!(server.status(&good), "valid");
     assert_has!(outcome.errors, &hash, "--ids", "bad-signature", "bl:tokens", "bl:unsure");
     assert!(!outcome.errors.contains(foreign.split('.').nth(1).unwrap()));
     assert_eq!(server.status(&token!("jti": "t1")), "revoked");
 
     run(&server, "import --ids --blacklist bl:*").failed();
     assert_eq!(server.status(&token!("jti": hash)), "revoked");
+    run(&server, "import --blacklist bl:access:*").succeeded();
+    assert_eq!(server.status(&token!("jti": "t2")), "revoked");
     assert_has!(run(&server, "import --blacklist typo:*").failed().errors, "no key");
     assert_has!(run(&server, "import --blacklist bl:").failed().errors, "end in *");
 }

@@ -39,7 +39,8 @@ fn the_recipes_close_their_incidents() {
     for title in ["Offboarding", "A suspended tenant", "A leaked signing key", "Moving over"] {
         paste(&steps(title), &old, &old);
     }
-    let lost = steps("A lost Redis");
+    let lost = steps("A lost Redis").join("\n").replace("-2026-05-04T02", "-*");
+    let lost: Vec<_> = lost.lines().collect();
     paste(&lost[..2], &old, &old);
     paste(&lost[2..], &new, &old);
 

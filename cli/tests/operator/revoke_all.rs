@@ -69,7 +69,7 @@ fn a_wrong_option_ends_nothing() {
 #[test]
 fn it_succeeds_during_a_reshard_and_can_be_repeated() {
     let nodes = shards(|| node().line("jwt.audit-retention 3600"));
-    let command = format!("revoke-all --yes --before {}", now());
+    let command = format!("revoke-all --yes --before {}", now() - 1);
     std::thread::scope(|scope| {
         scope.spawn(|| reshard(&nodes[0], &nodes[1], 1500));
         eventually("slots move", || nodes[1].word("GET {3560}") == "nil");

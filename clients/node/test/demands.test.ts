@@ -74,7 +74,7 @@ const CASES: [string, CheckOptions, string][] = [
 ];
 
 /** `consume` takes other kinds of token. */
-const MARK = /"(type|token_type)":/;
+const MARK = /"(typ|type|token_type|token_use)":/;
 
 const signed = (members: string): string => signText(` {"iat":${now()},${members}}\n`);
 

@@ -1,14 +1,21 @@
 //! What the ledgers are owed after an event. None of this may touch the keyspace.
 
+use std::cell::Ref;
+
 use super::{Owed, Place, Stamp};
 use crate::base::time::{Millis, seconds};
-use crate::engine::Engine;
+use crate::engine::{Engine, Leads};
 use crate::revocation::ledger::{ALL_REALMS, Ledger, Loss, LossCause, Page, Terms};
 use crate::revocation::{Db, Slot, Topology};
 
 impl Engine {
+    /// Those that a loss would have to add.
+    pub fn leads(&self) -> Ref<'_, Leads> {
+        self.habits.leads_of_last_endings()
+    }
+
     /// In all realms, and in all of this node's slots.
-    pub fn note_loss(&self, db: Db, loss: Loss) {
+    pub fn note_loss(&self, db: Db, loss: Loss, leads: &Leads) {
         // Evictions come in their thousands, and a second loss in one second refuses nothing more.
         let is_alike =
             |known: Loss| seconds(known.at) == seconds(loss.at) && known.cause == loss.cause;
@@ -19,6 +26,9 @@ impl Engine {
         drop(books);
         if !is_known {
             self.owe(db, None, ALL_REALMS, Page::of_loss(loss), false);
+            for (realm, &lead) in leads {
+                self.owe(db, None, realm, Page::of_loss(Loss { lead, ..loss }), false);
+            }
         }
     }
 
@@ -121,29 +131,47 @@ impl Engine {
         let has_terms = |ledger: &Ledger| ledger.0.values().any(|page| page.terms.is_some());
         let with_terms = books.ledgers.iter().filter(|(_, ledger)| has_terms(ledger));
         let places: Vec<_> = with_terms.map(|(place, _)| *place).collect();
+        let mut unstamped = std::mem::take(&mut books.unstamped);
         drop(books);
         places.into_iter().for_each(|place| self.review(place, now));
+        for ((db, name), stamp) in unstamped.iter_mut().filter(|(_, it)| it.is_for_new_write) {
+            stamp.terms = self.follow_terms(*db, name, &stamp.terms, |_| false, now);
+        }
+        self.books.borrow_mut().unstamped = unstamped;
     }
 
-    /// Holds a ledger's terms against the settings of today. A changed claim can send a token to
-    /// another slot, so what follows is owed to all.
     pub(super) fn review(&self, place: Place, now: Millis) {
         let ledger = self.books.borrow().ledger(place);
         let has_terms = |realm: &str| ledger.0.get(realm).is_some_and(|page| page.terms.is_some());
         for (name, page) in &ledger.0 {
             let Some(terms) = &page.terms else { continue };
-            let lead = self.realms().named(name).map_or(0, |realm| self.habits.lead(realm, now));
-            let today = (&*self.realms(), &self.settings().token_prefix);
-            let review = terms.review(name, today, has_terms, now + lead);
-            for realm in &review.lost_in {
-                let loss = Loss { at: now, cause: LossCause::Settings };
-                self.owe(place.db, None, realm, Page::of_loss(loss), false);
-            }
-            let earlier = Page { earlier: review.earlier.into_iter().collect(), ..Page::default() };
-            self.owe(place.db, None, name, earlier, true);
-            let terms = Some(review.terms).filter(|new| new != &**terms).map(Box::new);
+            let new = self.follow_terms(place.db, name, terms, has_terms, now);
+            let terms = Some(new).filter(|new| new != &**terms).map(Box::new);
             self.owe(place.db, Some(place.slot), name, Page { terms, ..Page::default() }, true);
         }
+    }
+
+    /// Holds a realm's terms against the settings of today, and returns those that take their place.
+    /// A changed claim can send a token to another slot, so what follows is owed to all.
+    fn follow_terms(
+        &self,
+        db: Db,
+        name: &str,
+        terms: &Terms,
+        has_terms: impl Fn(&str) -> bool,
+        now: Millis,
+    ) -> Terms {
+        let lead = self.realms().named(name).map_or(0, |realm| self.habits.lead(realm, now));
+        let today = (&*self.realms(), &self.settings().token_prefix);
+        let review = terms.review(name, today, has_terms, now + lead);
+        for realm in &review.lost_in {
+            let lead = self.leads().get(name).copied().unwrap_or(0);
+            let loss = Loss { at: now, cause: LossCause::Settings, lead };
+            self.owe(db, None, realm, Page::of_loss(loss), false);
+        }
+        let earlier = Page { earlier: review.earlier.into_iter().collect(), ..Page::default() };
+        self.owe(db, None, name, earlier, true);
+        review.terms
     }
 
     /// To one slot, or to all.

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::background::Pool;
+use crate::engine::Leads;
 use crate::revocation::Db;
 
 /// Some 300,000 bans, between two snapshots.
@@ -27,8 +28,8 @@ pub struct State {
     pub holding: BTreeSet<Db>,
     /// The sources that have all of it: the AOF, and snapshots by their fingerprints.
     pub complete: Vec<String>,
-    #[serde(default)]
     pub has_replicas: bool,
+    pub leads: Leads,
 }
 
 #[derive(Deserialize, Serialize)]

@@ -18,7 +18,7 @@ use start::Start;
 
 use crate::background::Pool;
 use crate::base::setting::words;
-use crate::engine::Engine;
+use crate::engine::{Engine, Leads};
 use crate::host::{Context, Level, Source, log};
 use crate::revocation::Db;
 use crate::revocation::ledger::{Loss, LossCause};
@@ -92,11 +92,13 @@ impl Trace {
             empty_start,
         };
         let lost = start.loss();
+        let earlier_state = earlier_run.as_ref().and_then(|run| run.state.as_ref());
+        let leads = earlier_state.map(|state| state.leads.clone()).unwrap_or_default();
         if let Some(lost) = &lost {
             log(Level::Warning, &format!("this start may be a loss: {}", lost.why));
-            let loss = Loss { at: crate::host::now(), cause: LossCause::Restart };
+            let loss = Loss::new(crate::host::now(), LossCause::Restart);
             let dbs = lost.dbs.clone().unwrap_or_else(|| context.dbs().collect());
-            dbs.into_iter().for_each(|db| engine.note_loss(db, loss));
+            dbs.into_iter().for_each(|db| engine.note_loss(db, loss, &leads));
         }
 
         let (known, journal) =
@@ -123,6 +125,7 @@ impl Trace {
                 holding: engine.dbs_with_something_to_lose(),
                 complete,
                 has_replicas: had_replicas,
+                leads,
             },
             has_aof,
             owes_loss: engine.owes_loss(),
@@ -137,11 +140,11 @@ impl Trace {
     }
 
     /// Comes before the write's reply. Only the first since a snapshot costs anything.
-    pub fn note_revocation(&mut self, db: Db) {
+    pub fn note_revocation(&mut self, db: Db, leads: &Leads) {
         self.saving.iter_mut().for_each(|saving| saving.is_complete = false);
         let is_noted = self.state.complete.iter().all(|source| source == AOF && self.has_aof);
-        if !is_noted || !self.state.holding.contains(&db) {
-            let mut state = self.state.clone();
+        if !is_noted || !self.state.holding.contains(&db) || self.state.leads != *leads {
+            let mut state = State { leads: leads.clone(), ..self.state.clone() };
             state.complete.retain(|source| source == AOF && self.has_aof);
             state.holding.insert(db);
             self.set_state(state);

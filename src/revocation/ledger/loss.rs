@@ -4,13 +4,15 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::time::{Millis, SECOND, seconds};
+use crate::base::time::{FAR, Millis, SECOND, seconds};
 use crate::revocation::cut::{Cut, Source};
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Loss {
     pub at: Millis,
     pub cause: LossCause,
+    /// How far the issuer's clock was ahead.
+    pub lead: Millis,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
@@ -25,13 +27,21 @@ pub enum LossCause {
 }
 
 impl Loss {
+    pub fn new(at: Millis, cause: LossCause) -> Self {
+        Self { at, cause, lead: 0 }
+    }
+
     pub fn latest(losses: impl Iterator<Item = Self>) -> Option<Self> {
-        losses.max_by_key(|loss| loss.at)
+        losses.max_by_key(|loss| loss.at + loss.lead)
+    }
+
+    pub(super) fn is_plausible(self) -> bool {
+        [self.at, self.lead].iter().all(|millis| (0..=FAR).contains(millis))
     }
 
     /// The last second whose tokens are refused. Its own is spared, so that new logins work at once.
     pub fn cutoff(self) -> i64 {
-        seconds(self.at) - 1
+        seconds(self.at + self.lead) - 1
     }
 
     pub(in crate::revocation) fn cut(self) -> Cut {

@@ -40,7 +40,7 @@ impl Page {
     /// One that cannot be read may have held any loss.
     fn read(json: &str) -> Self {
         let is_plausible = |page: &Self| {
-            page.loss.is_none_or(|loss| (0..=FAR).contains(&loss.at))
+            page.loss.is_none_or(Loss::is_plausible)
                 && page.terms.iter().all(|terms| terms.limits.are_plausible())
                 && page.earlier.iter().all(EarlierLimits::is_plausible)
         };
@@ -48,7 +48,7 @@ impl Page {
     }
 
     fn damaged() -> Self {
-        Self::of_loss(Loss { at: FAR, cause: LossCause::Damage })
+        Self::of_loss(Loss::new(FAR, LossCause::Damage))
     }
 
     pub fn of_loss(loss: Loss) -> Self {

@@ -65,8 +65,9 @@ pub fn end_so_far(draft: &mut Draft<impl Keyspace>, claims: &Claims) -> Result<E
 }
 
 fn death_of(draft: &Draft<impl Keyspace>, claims: &Claims) -> (Stored, Option<Millis>) {
-    let stored = Stored::read(draft.keyspace, draft.scope, claims, Standing::default(), |_| true)
-        .unwrap_or_default();
+    let standing = Standing { loss: draft.loss, ..Standing::default() };
+    let stored =
+        Stored::read(draft.keyspace, draft.scope, claims, standing, |_| true).unwrap_or_default();
     let token = Judged { claims, settings: draft.settings, now: draft.now };
     let death = verdict::death(token, &stored);
     (stored, death)

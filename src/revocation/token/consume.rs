@@ -83,7 +83,7 @@ pub fn spend(
     let effect = answer_reuse(draft, claims, how.on_reuse, &mut event)?;
     if !matches!(effect, ReuseEffect::Nothing | ReuseEffect::NoSubject) {
         // From now on the token is plainly revoked, so a thief cannot keep logging the user out.
-        revoke_entry(draft, &claims.id, ends);
+        revoke_entry(draft, &claims.id, Some(claims), ends);
     }
     draft.announce(event);
     Ok(Some((reuse, effect)))

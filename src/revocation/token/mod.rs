@@ -24,7 +24,7 @@ pub fn revoke(
     along: Along,
 ) -> Result<bool, Error> {
     let ends = end_of_entry(draft, claims)?;
-    let effect = revoke_entry(draft, &claims.id, ends).max(match along {
+    let effect = revoke_entry(draft, &claims.id, Some(claims), ends).max(match along {
         Along::Nothing => Effect::Nothing,
         Along::Session => session::end_by_token(draft, claims)?,
         Along::SessionSoFar => session::end_so_far(draft, claims)?,
@@ -44,7 +44,7 @@ pub fn revoke_id(
         None => lifetime::for_unknown_token(draft.settings, draft.now),
     };
     let event = Event { id: Some(id.into()), ..Event::on_subject(Action::Revoke, subject) };
-    Ok(revoke_entry(draft, id, ends).conclude(draft, event))
+    Ok(revoke_entry(draft, id, None, ends).conclude(draft, event))
 }
 
 /// When the token's entry would end, if it may have one.
@@ -55,10 +55,17 @@ fn end_of_entry(draft: &Draft<impl Keyspace>, claims: &Claims) -> Result<Millis,
     lifetime::for_token(&claims.times, draft.settings, draft.now)
 }
 
-fn revoke_entry(draft: &mut Draft<impl Keyspace>, id: &str, ends: Millis) -> Effect {
+fn revoke_entry(
+    draft: &mut Draft<impl Keyspace>,
+    id: &str,
+    claims: Option<&Claims>,
+    ends: Millis,
+) -> Effect {
     let name = draft.name(Kind::Token, id);
     // The moment takes memory, and only matters if a later login can have the token's session id.
-    let value = Value::Revoked { at: (!draft.settings.unique_sessions).then_some(draft.now) };
+    let may_recur = !draft.settings.unique_sessions
+        || claims.is_some_and(|claims| claims.session.is_some() && claims.auth_time().is_some());
+    let value = Value::Revoked { at: may_recur.then_some(draft.now) };
     match draft.keyspace.entry(name.as_bytes()) {
         None => writes::create(draft, Kind::Token, name, value, ends),
         Some(old) if matches!(old.value, Value::Consumed { .. }) => {

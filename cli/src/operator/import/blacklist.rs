@@ -167,9 +167,7 @@ impl<'a> Kind<'a> {
         now: i64,
     ) -> Result<Result<Option<Entry>, &'static str>, Failure> {
         let Ok(name) = str::from_utf8(name) else { return Ok(Err("its name is not UTF-8")) };
-        if let Some(token) = token_in(name) {
-            return Ok(Ok(Some(Entry::Token(token.into()))));
-        }
+
         let (value, ttl) =
             (cmd("GETRANGE").arg((name, 0, LONGEST_VALUE)).take(), cmd("PTTL").arg(name).take());
         let (value, ttl) = tokio::join!(
@@ -177,18 +175,22 @@ impl<'a> Kind<'a> {
             node.call::<i64>(Lane::Other, &ttl, redis.deadline()),
         );
         let value = match value {
-            Err(failure) if failure.has_code("WRONGTYPE") => {
-                return Ok(Err("it is no string, so it may list many tokens"));
-            }
+            Err(failure) if failure.has_code("WRONGTYPE") => match token_in(name) {
+                Some(_) => String::new(),
+                None => return Ok(Err("it is no string, so it may list many tokens")),
+            },
             value => String::from_utf8_lossy(&value?).into_owned(),
         };
         let (id, ttl) = (self.id_in(name), ttl?);
-        Ok(match token_in(&value) {
+        Ok(match token_in(name).or_else(|| token_in(&value)) {
             _ if ttl == -2 => Ok(None),
-            Some(token) => Ok(Some(Entry::Token(token.into()))),
-            None if value.eq_ignore_ascii_case("false") => {
+            _ if value.eq_ignore_ascii_case("false") => {
                 Err("its value is false, so it may not be revoked")
             }
+            Some(token) => Ok(Some(Entry::Token(token.into()))),
+            None if !self.are_ids && id.contains(':') => Err(
+                "it has further parts: put them into the pattern. If they belong to the id, add --ids",
+            ),
             None if !self.are_ids && looks_like_a_hash(id) => Err(
                 "it ends in a hash, from which no token can be told. If that is an id, add --ids",
             ),

@@ -32,7 +32,7 @@ pub struct Options {
     /// token or its id. They are read from --from, or else from --redis.
     #[arg(long, value_name = "PATTERN")]
     blacklist: Option<String>,
-    /// The blacklist's ids only look like hashes
+    /// The blacklist's keys end in ids, though these look like hashes or have a colon
     #[arg(long, requires = "blacklist")]
     ids: bool,
     /// The realm of the blacklist's tokens
