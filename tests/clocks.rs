@@ -58,6 +58,8 @@ fn a_loss_reaches_as_far_ahead_as_the_endings_that_it_took() {
             lose(&mut server);
             assert_eq!(server.status(&revoked) == "valid", !has_ended_with_lead);
             assert_eq!(server.status(&token!("iat": now() + 50)), "valid");
+            assert_eq!(server.word("JWT.STARTSESSION alice phone"), "started");
+            assert_eq!(server.status(&token!("iat": now(), "sid": "phone")), "valid");
             assert_eq!(server.ask("JWT.ADOPT *"), "1");
             assert_eq!(server.status(&revoked), "valid");
         }

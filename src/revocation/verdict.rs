@@ -58,7 +58,7 @@ pub fn walk_revocations(
     walker.rule("ban", ban(token, stored))?;
     // A loss can set versions back, so it comes before them.
     if let Some(loss) = stored.standing.loss {
-        walker.rule("loss", none_covers([&loss.cut()], Birth::at(token.claims.times.iat)))?;
+        walker.rule("loss", none_covers([&loss.cut()], stored.birth_of(token.claims)))?;
     }
     walker.rule("version", version(token, stored))?;
     if stored.hits.iter().any(Hit::is_of_block) {

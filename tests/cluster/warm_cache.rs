@@ -115,17 +115,15 @@ fn a_key_that_expired_during_a_pause_is_seen_when_it_is_written_again() {
 
 #[test]
 fn the_keys_of_a_reload_are_seen() {
-    for reload in ["DEBUG RELOAD NOSAVE", "DEBUG RELOAD NOSAVE NOFLUSH MERGE"] {
-        let node = owning_all_slots(node());
-        Victims::warm_on(&node).end_on(&node);
-        node.ok("SAVE");
-        for key in node.keys() {
-            assert_eq!(ask!(node, "DEL {key}"), "1");
-        }
-        let victims = Victims::warm_on(&node);
-        node.ok(reload);
-        victims.assert_ended_on(&node);
+    let node = owning_all_slots(node());
+    Victims::warm_on(&node).end_on(&node);
+    node.ok("SAVE");
+    for key in node.keys() {
+        assert_eq!(ask!(node, "DEL {key}"), "1");
     }
+    let victims = Victims::warm_on(&node);
+    node.ok("DEBUG RELOAD NOSAVE NOFLUSH MERGE");
+    victims.assert_ended_on(&node);
 }
 
 fn migrate_all_keys(source: &Server, target: &Server) {

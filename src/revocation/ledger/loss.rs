@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::base::time::{FAR, Millis, SECOND, seconds};
-use crate::revocation::cut::{Cut, Source};
+use crate::revocation::cut::{Cut, Source, TURNS_PER_MILLI};
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Loss {
@@ -44,8 +44,10 @@ impl Loss {
         seconds(self.at + self.lead) - 1
     }
 
+    /// Where it reaches ahead, it spares later logins as a cutoff does.
     pub(in crate::revocation) fn cut(self) -> Cut {
-        Cut::new(self.cutoff() * SECOND, Source::Loss(self))
+        let turn = (self.lead > 0).then(|| self.at.saturating_mul(TURNS_PER_MILLI) - 1);
+        Cut { up_to: self.cutoff() * SECOND, turn, source: Source::Loss(self) }
     }
 }
 

@@ -95,6 +95,8 @@ pub fn a_listed_session_has_valid_tokens(seen: &Seen, _: &Watch) -> Outcome {
         let verdict = plain_verdict(seen, &session.id);
         // A ban that was moved here by hand has ended no session.
         let is_excused = !seen.system.world().is_orderly && first_word(&verdict) == "banned";
+        // Nor has a loss, which may yet be adopted, and which can reach ahead.
+        let is_excused = is_excused || verdict == "revoked lost";
         ensure!(
             is_excused || is_valid_but_for_its_key(&verdict),
             "a new token of {session:?} is {verdict}"
