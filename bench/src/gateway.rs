@@ -80,7 +80,7 @@ pub fn run(targets: &mut Targets) {
 
     let [asking_yes, asking_service, healthz, check] = &all;
     let what = "Requests through nginx, asking the service to asking for a plain 200";
-    targets.at_least(what, asking_service.ratio(PER_SECOND, &[asking_yes]), 0.7, "×");
+    targets.at_least(what, asking_service.ratio(PER_SECOND, &[asking_yes]), 0.85, "×");
     let what = "The service's CPU for a check, to `/healthz`";
     targets.at_most(what, check.ratio(CPU, &[healthz]), 2.0, "×");
 

@@ -7,6 +7,7 @@ mod blocks;
 mod chart;
 mod checks;
 mod demands;
+mod floods;
 mod gateway;
 mod lists;
 mod load;
@@ -19,6 +20,7 @@ mod scale;
 mod servers;
 mod signatures;
 mod stored;
+mod sweeps;
 mod tax;
 mod tokens;
 mod workers;
@@ -37,6 +39,7 @@ const PARTS: &[(&str, Part)] = &[
     ("blocks", blocks::run),
     ("revocations", revocations::run),
     ("losses", losses::run),
+    ("sweeps", sweeps::run),
     ("proofs", proofs::run),
     ("baseline", baseline::run),
     ("signatures", signatures::run),
@@ -44,6 +47,7 @@ const PARTS: &[(&str, Part)] = &[
     ("workers", workers::run),
     ("tax", tax::run),
     ("gateway", gateway::run),
+    ("floods", floods::run),
 ];
 
 fn main() {

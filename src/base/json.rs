@@ -13,6 +13,8 @@ use serde_json::value::RawValue;
 pub struct Object {
     text: String,
     members: Vec<Member>,
+    /// A bit for each name, so that most absent ones need no search.
+    name_bits: u64,
 }
 
 /// Its value is what stands between its name and the next.
@@ -33,8 +35,15 @@ fn sketch(name: &str) -> u64 {
 
 const SKETCHED_BYTES: usize = 7;
 
-/// Below an object's own names.
-pub const OUTLINED_LEVELS: u8 = 3;
+#[inline]
+fn mix(digest: u64, sketch: u64) -> u64 {
+    (digest.rotate_left(29) ^ sketch).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
+#[inline]
+fn name_bit(sketch: u64) -> u64 {
+    1 << (mix(0, sketch) >> 58)
+}
 
 /// The name appears more than once, and parsers disagree on which counts.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,7 +55,10 @@ impl Object {
         let mut parser = serde_json::Deserializer::from_str(&text);
         let members = parser.deserialize_map(Members(&text));
         match members.and_then(|members| parser.end().map(|()| members)) {
-            Ok(members) => Ok(Self { text, members }),
+            Ok(members) => {
+                let name_bits = members.iter().fold(0, |bits, it| bits | name_bit(it.sketch));
+                Ok(Self { text, members, name_bits })
+            }
             Err(error) if error.is_data() => Err("it is JSON of another kind".into()),
             Err(error) => Err(error.to_string()),
         }
@@ -56,9 +68,14 @@ impl Object {
         &self.text
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, name: &str) -> Result<Option<Json<'_>>, Repeated> {
-        let (wanted, mut found) = (sketch(name), None);
+        let wanted = sketch(name);
+        if self.name_bits & name_bit(wanted) == 0 { Ok(None) } else { self.search(name, wanted) }
+    }
+
+    fn search(&self, name: &str, wanted: u64) -> Result<Option<Json<'_>>, Repeated> {
+        let mut found = None;
         for (index, member) in self.members.iter().enumerate() {
             if member.sketch == wanted
                 && (name.len() <= SKETCHED_BYTES || self.name(member) == name)
@@ -77,23 +94,26 @@ impl Object {
             .map(|(index, member)| (self.name(member), self.value(index)))
     }
 
-    /// A cheap digest of its names, and of those a few levels down. Values do not count.
+    /// A cheap digest of its names, at any depth. Values do not count.
     pub fn outline(&self) -> u64 {
-        fn mix(outline: u64, sketch: u64) -> u64 {
-            (outline ^ sketch).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
+        let mut outline = self.members.iter().map(|member| member.sketch).fold(0, mix);
+        let text = self.text.as_bytes();
+        for brace in memchr::memchr_iter(b'{', text).skip(1) {
+            let owner = self.members.partition_point(|member| member.name.start < brace);
+            let end = self.members.get(owner).map_or(text.len(), |next| next.name.start);
+            // A name is what stands between the two quotes before a colon.
+            let (mut since_quote, mut last_quoted) = (0_u64, 0);
+            outline = mix(outline, owner as u64);
+            for &byte in text[brace + 1..end].iter().take_while(|&&byte| byte != b'{') {
+                match byte {
+                    b'"' => last_quoted = std::mem::take(&mut since_quote),
+                    b':' if since_quote == 0 => outline = mix(outline, last_quoted),
+                    ..=b' ' => {}
+                    _ => since_quote = since_quote.rotate_left(7) ^ u64::from(byte),
+                }
+            }
         }
-        fn inside(outline: u64, value: Json, levels: u8) -> u64 {
-            let children = value.children().take_while(|_| levels > 0 && !value.is_array());
-            children.fold(outline, |outline, (name, child)| {
-                inside(name.bytes().map(u64::from).fold(outline, mix), child, levels - 1)
-            })
-        }
-        let own = self.members.iter().map(|member| member.sketch).fold(0, mix);
-        match memchr::memchr(b'{', &self.text.as_bytes()[1..]) {
-            None => own,
-            Some(_) => (0..self.members.len())
-                .fold(own, |all, n| inside(all, self.value(n), OUTLINED_LEVELS)),
-        }
+        outline
     }
 
     pub fn as_json(&self) -> Json<'_> {
@@ -169,7 +189,9 @@ impl<'a> Json<'a> {
 
     /// An array's items, or any other value itself.
     pub fn items(self) -> impl Iterator<Item = Json<'a>> {
-        Values(if self.is_array() { self.inside() } else { self.0 })
+        let (items, itself) =
+            if self.is_array() { (self.inside(), None) } else { ("", Some(self)) };
+        itself.into_iter().chain(Values(items))
     }
 
     /// An object's members, or an array's items under their positions. Other values have none.
@@ -259,6 +281,27 @@ mod tests {
 
     fn object(text: &str) -> Object {
         Object::parse(text.into()).unwrap()
+    }
+
+    #[test]
+    fn an_outline_goes_by_names_and_their_places_and_not_by_values() {
+        let outline = |text| object(text).outline();
+        assert_eq!(
+            outline(r#"{"a":{"b":"x:y","c":[1]},"d":1}"#),
+            outline(r#"{"a": {"b" : "z", "c": []}, "d": "e"}"#)
+        );
+        let outlines = std::collections::BTreeSet::from(
+            [
+                r#"{"a":{},"b":{"c":1}}"#,
+                r#"{"a":{"c":1},"b":{}}"#,
+                r#"{"a":{"c":"{id}","d":1},"b":{}}"#,
+                r#"{"a":{"c":"{id}","e":1},"b":{}}"#,
+                r#"{"a":[{"c":{"d":{"e":{"f":1}}}}]}"#,
+                r#"{"a":[{"c":{"d":{"e":{"g":1}}}}]}"#,
+            ]
+            .map(outline),
+        );
+        assert_eq!(outlines.len(), 6);
     }
 
     #[test]

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use super::claims::Claims;
-use super::payload::Finder;
-use crate::base::json::{OUTLINED_LEVELS, Object};
+use super::payload::{Finder, MAX_STEPS};
+use crate::base::json::{Json, Object};
 
 const MAX_SAMPLES: usize = 64;
 
@@ -25,20 +25,15 @@ impl ClaimNames {
         }
     }
 
-    /// `None` before the first token. Payloads of one outline can differ inside an array, or deep
-    /// down. So a path counts as there if it leads that far.
+    /// `None` before the first token. Payloads of one outline can differ in an array's length, so
+    /// a pointer counts as there if it leads into one.
     pub fn contain(&self, name: &str) -> Option<bool> {
-        let is_pointer = name.starts_with('/');
-        let ends = name.match_indices(if is_pointer { '/' } else { '.' });
-        let parents = ends.map(|(end, _)| &name[..end]).filter(|parent| !parent.is_empty());
+        let parents = name.match_indices('/').skip(1).map(|(end, _)| &name[..end]).take(MAX_STEPS);
         let has_it = |(_, payload): &(u64, Object)| {
             let finder = Finder::new(payload, 1);
-            let hides_rest = |(depth, parent)| {
-                let value = finder.find(parent).ok().flatten();
-                value.is_some_and(|it| depth == OUTLINED_LEVELS || (is_pointer && it.is_array()))
-            };
-            let mut parents = (0..=OUTLINED_LEVELS).zip(parents.clone());
-            finder.find(name) != Ok(None) || parents.any(hides_rest)
+            let is_array = |path| finder.find(path).is_ok_and(|it| it.is_some_and(Json::is_array));
+            finder.find(name) != Ok(None)
+                || (name.starts_with('/') && parents.clone().any(is_array))
         };
         (!self.0.is_empty()).then(|| self.0.iter().any(has_it))
     }

@@ -73,6 +73,7 @@ impl Claims {
         self.payload.text()
     }
 
+    #[inline(always)]
     pub(super) fn get(&self, name: &str) -> Result<Option<Json<'_>>, Rejection> {
         claim(&self.payload, name)
     }
@@ -123,9 +124,6 @@ fn version(value: Option<Json>) -> Version {
     };
     let text = value.text().unwrap_or_default();
     // Some encoders write every number as a float.
-    let whole = match text.split_once('.') {
-        Some((whole, fraction)) if fraction.bytes().all(|digit| digit == b'0') => whole,
-        _ => &text,
-    };
+    let whole = text.trim_end_matches('0').strip_suffix('.').unwrap_or(&text);
     whole.parse().map_or(Version::Unreadable, Version::Number)
 }

@@ -10,7 +10,7 @@ use crate::base::json::{Json, Object, Repeated};
 use crate::base::text::quoted;
 
 /// Each step of a path may cost a walk through the payload.
-const MAX_STEPS: usize = 16;
+pub(super) const MAX_STEPS: usize = 16;
 
 /// Up to this many questions, or bytes walked for all of them, tables cost more than they save.
 const FEW_QUESTIONS: usize = 4;
@@ -19,7 +19,7 @@ const FEW_BYTES: usize = 16 << 10;
 type Found<'a> = Result<Option<Json<'a>>, Repeated>;
 
 /// A top-level claim. RFC 7519 section 4: a repeated name may be rejected.
-#[inline]
+#[inline(always)]
 pub(super) fn claim<'a>(payload: &'a Object, name: &str) -> Result<Option<Json<'a>>, Rejection> {
     payload.get(name).map_err(|_| Rejection::RepeatedClaim { name: name.into() })
 }

@@ -42,8 +42,8 @@ pub(super) fn is_security_event_type(typ: &str) -> bool {
 /// RFC 7515 section 4.1.9: case does not matter, and `application/` may be left out.
 pub(super) fn same_media_type(a: &str, b: &str) -> bool {
     fn short(typ: &str) -> &str {
-        match typ.split_once('/') {
-            Some((kind, subtype)) if kind.eq_ignore_ascii_case("application") => subtype,
+        match typ.split_at_checked("application/".len()) {
+            Some((kind, subtype)) if kind.eq_ignore_ascii_case("application/") => subtype,
             _ => typ,
         }
     }

@@ -92,8 +92,12 @@ impl Times {
 
 /// RFC 7519 section 2, and the same in a string. Rounds down, so that a token stamped this very
 /// microsecond is not ahead of a clock that counts milliseconds.
+#[inline]
 pub(super) fn read_time(payload: &Object, name: &'static str) -> Result<Option<Millis>, Rejection> {
     let Some(value) = claim(payload, name)? else { return Ok(None) };
+    if let Ok(seconds) = value.raw().parse::<u32>() {
+        return Ok(Some(Millis::from(seconds) * SECOND));
+    }
     match number(value).ok_or(Rejection::NoNumber { name })? {
         seconds if WRONG_UNIT.contains(&seconds) => Err(Rejection::InMilliseconds { name }),
         seconds => Ok(Some(((seconds * SECOND as f64).floor() as Millis).clamp(-FAR, FAR))),
@@ -103,6 +107,5 @@ pub(super) fn read_time(payload: &Object, name: &'static str) -> Result<Option<M
 fn number(value: Json) -> Option<f64> {
     let text = value.text()?;
     // Rust would read "inf" and "NaN" too.
-    let any = || text.parse().ok().filter(|_| text.ends_with(|c: char| c.is_ascii_digit()));
-    text.parse::<u32>().ok().map(f64::from).or_else(any)
+    text.parse().ok().filter(|_| text.ends_with(|c: char| c.is_ascii_digit()))
 }

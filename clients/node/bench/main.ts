@@ -6,12 +6,14 @@ import { HOST, Server } from '../test/support/server.js';
 import { benchBurst } from './burst.js';
 import { benchCache } from './cache.js';
 import { progress, table } from './measure.js';
+import { benchProofs } from './proofs.js';
 import { benchPropagation } from './propagation.js';
 import { benchService } from './service.js';
 import { benchWebSocket } from './websocket.js';
 
 const server = await Server.start('enable-debug-command yes');
 console.log(await benchService(server));
+console.log(await benchProofs());
 
 const client = await createClient({ socket: { host: HOST, port: server.port } }).connect();
 const admin = await createGuard({ client, timeoutMs: 10_000 });

@@ -40,6 +40,16 @@ export async function interleaved<Name extends string>(
   return results as Record<Name, number[]>;
 }
 
+export type Send = (command: [string, ...string[]]) => Promise<unknown>;
+
+/** Of this process and the server together. */
+export async function cpuSeconds(send: Send): Promise<number> {
+  const info = String(await send(['INFO', 'cpu']));
+  const fields = [...info.matchAll(/^used_cpu_(?:sys|user):([\d.]+)/gm)];
+  const { user, system } = process.cpuUsage();
+  return fields.reduce((sum, field) => sum + Number(field[1]), (user + system) / 1e6);
+}
+
 export const IN_FLIGHT = 50;
 
 /** Hands out the requests in order, `IN_FLIGHT` at a time. A refusal spoils the measurement. */

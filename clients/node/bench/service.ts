@@ -11,12 +11,14 @@ import { HOST, type Server } from '../test/support/server.js';
 import { until } from '../test/support/wait.js';
 import {
   against,
+  cpuSeconds,
   IN_FLIGHT,
   interleaved,
   median,
   medianRatio,
   progress,
   type Row,
+  type Send,
   serve,
   table,
 } from './measure.js';
@@ -27,7 +29,6 @@ const REVOCATIONS = 1_000_000;
 const TARGET = 5;
 
 type Handler = (token: string) => Promise<unknown>;
-type Send = (command: [string, ...string[]]) => Promise<unknown>;
 
 function verifyingItself(send: Send, key: KeyObject): Handler {
   return async (token) => {
@@ -45,13 +46,6 @@ function callingCheck(send: Send): Handler {
     const [status, detail] = (await send(['JWT.CHECK', token])) as [string, string];
     return status === 'valid' ? (JSON.parse(detail) as unknown) : undefined;
   };
-}
-
-async function cpuSeconds(send: Send): Promise<number> {
-  const info = String(await send(['INFO', 'cpu']));
-  const fields = [...info.matchAll(/^used_cpu_(?:sys|user):([\d.]+)/gm)];
-  const { user, system } = process.cpuUsage();
-  return fields.reduce((sum, field) => sum + Number(field[1]), (user + system) / 1e6);
 }
 
 async function compare(

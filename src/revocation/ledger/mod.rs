@@ -55,6 +55,10 @@ impl Page {
         Self { loss: Some(loss), ..Self::default() }
     }
 
+    fn is_only_terms(&self) -> bool {
+        self.loss.is_none() && self.adopted.is_none() && self.earlier.is_empty()
+    }
+
     /// Afterwards it refuses all that either did.
     pub fn add(&mut self, newer: &Self) {
         self.loss = Loss::latest(self.loss.into_iter().chain(newer.loss));
@@ -85,15 +89,18 @@ pub struct Standing {
 
 impl Standing {
     /// From pages, each under its realm.
-    pub fn of<'a>(realm: &str, pages: impl Iterator<Item = (&'a str, &'a Page)> + Clone) -> Self {
-        let named = |wanted| pages.clone().filter(move |(name, _)| *name == wanted);
-        let adopted = named(realm).filter_map(|(_, page)| page.adopted).max();
-        let shared = named(ALL_REALMS).filter_map(|(_, page)| page.loss);
-        let losses = named(realm).filter_map(|(_, page)| page.loss);
-        Self {
-            loss: Loss::latest(losses.chain(shared.filter(|loss| Some(loss.at) > adopted))),
-            earlier: named(realm).flat_map(|(_, page)| page.earlier.clone()).collect(),
-        }
+    pub fn of<'a>(realm: &str, pages: impl Iterator<Item = (&'a str, &'a Page)>) -> Self {
+        let (mut own, mut shared) = (Page::default(), None);
+        pages.for_each(|(name, page)| match name {
+            _ if page.is_only_terms() => {}
+            ALL_REALMS => shared = Loss::latest(shared.into_iter().chain(page.loss)),
+            _ if name == realm => {
+                own.add(&Page { terms: None, earlier: page.earlier.clone(), ..*page })
+            }
+            _ => {}
+        });
+        let shared = shared.filter(|loss| Some(loss.at) > own.adopted);
+        Self { loss: Loss::latest(own.loss.into_iter().chain(shared)), earlier: own.earlier }
     }
 }
 

@@ -18,11 +18,16 @@ pub fn administer(arguments: &str) {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
 }
 
+/// The manager refuses to begin until every node, replicas too, has heard of the last change.
+fn await_agreement(entry: &Server) {
+    let check = format!("check {}", address(entry));
+    eventually("all nodes agree", || run_manager(&check).status.success());
+}
+
 /// Moves the lowest slots of `from`.
 pub fn reshard(from: &Server, to: &Server, slots: u16) {
     let entry = address(from);
-    // The manager refuses to begin until every node, replicas too, has heard of the last change.
-    eventually("all nodes agree", || run_manager(&format!("check {entry}")).status.success());
+    await_agreement(from);
     let [source, target] = [from, to].map(|node| node.ask("CLUSTER MYID"));
     let what = format!("--cluster-from {source} --cluster-to {target} --cluster-slots {slots}");
     administer(&format!("reshard {entry} {what}"));
@@ -50,6 +55,7 @@ pub fn shards(setup: impl Fn() -> Setup) -> [Server; 3] {
 pub fn replica_of_first(nodes: &[Server]) -> Server {
     let replica = node().start();
     let primary = nodes[0].ask("CLUSTER MYID");
+    await_agreement(&nodes[0]);
     administer(&format!("add-node {} {}", address(&replica), address(&nodes[0])));
     eventually("it knows its primary", || ask!(replica, "CLUSTER REPLICATE {primary}") == "OK");
     replica.await_info("master_link_status", "up");
