@@ -42,7 +42,8 @@ pub async fn send_in_rounds<T: FromRedisValue>(
 ) -> Vec<Result<T, Failure>> {
     let mut replies = BTreeMap::new();
     let mut open: Vec<usize> = (0..jobs.len()).collect();
-    let (mut done, mut last_success) = (0, Instant::now());
+    let start = Instant::now();
+    let (mut done, mut last_success) = (0, start);
     loop {
         let silent = SilentNodes::default();
         let attempts = std::mem::take(&mut open).into_iter().map(|index| {
@@ -54,7 +55,10 @@ pub async fn send_in_rounds<T: FromRedisValue>(
             match &reply {
                 Ok(_) => {
                     (done, last_success) = (done + 1, Instant::now());
-                    out.progress(format_args!("{done} of {} {what}", jobs.len()));
+                    // An import sends many quick batches, and shows its own total.
+                    if last_success - start > PAUSE {
+                        out.progress(format_args!("{done} of {} {what}", jobs.len()));
+                    }
                 }
                 Err(failure) if failure.may_pass() => {
                     open.push(index);
