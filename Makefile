@@ -82,6 +82,11 @@ install:
 	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/lib/redis/modules' $(MODULE)
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/redis-jwt' CHANGELOG.md redis.conf.example LICENSE-*
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/redis-jwt/gateways' examples/gateways/*
+	@# Debian's services may load code from /usr/lib alone.
+	for unit in redis-server valkey-server; do \
+	  printf '[Service]\nExecPaths=-%s\n' '$(PREFIX)/lib/redis/modules' | install -D -m 644 /dev/stdin \
+	    '$(DESTDIR)$(PREFIX)/lib/systemd/system/'$$unit.service.d/redis-jwt.conf || exit; \
+	done
 
 clients/node/node_modules: clients/node/package-lock.json
 	@scripts/setup node

@@ -106,9 +106,9 @@ impl<'a> Trial<'a> {
         let is_loss = match (fault, self.deployment.persistence) {
             (Fault::Flush, _) => self.holds_any,
             (_, Persistence::Aof) | (Fault::CleanRestart, Persistence::Snapshots) => false,
-            (Fault::Kill | Fault::KillDuringSave | Fault::CleanRestart, _) => {
-                self.is_snapshot_behind
-            }
+            // A snapshot can be in place before the server has heard of it.
+            (Fault::KillDuringSave, _) => self.holds_any,
+            (Fault::Kill | Fault::CleanRestart, _) => self.is_snapshot_behind,
             _ => false,
         };
         self.is_snapshot_behind = match (fault, self.deployment.persistence) {

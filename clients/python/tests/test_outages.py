@@ -4,6 +4,7 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import redis
 from support.relay import Relay
 from support.servers import Server, is_in_step, sentinel_for, until
 from support.tokens import fresh, token
@@ -125,6 +126,14 @@ def test_a_burst_waits_for_a_connection(server):
         assert [verdict.claims["sub"] for verdict in verdicts] == users
 
 
+def is_late(primary):
+    try:
+        primary.call("JWT.BUMPVER", "probe")
+    except redis.ResponseError as error:
+        return str(error).startswith("JWTUNCONFIRMED")
+    return False
+
+
 def test_a_write_that_no_replica_confirms_is_repeated_and_then_an_outage(guards, monkeypatch):
     monkeypatch.setattr(link, "_FAILOVER_PATIENCE_SECONDS", 0.5)
     with (
@@ -132,9 +141,12 @@ def test_a_write_that_no_replica_confirms_is_repeated_and_then_an_outage(guards,
         Server(f"replicaof 127.0.0.1 {primary.port}") as replica,
     ):
         until("the replica is in step", lambda: is_in_step(replica))
+        until("the primary counts it", lambda: primary.call("WAIT", 1, 100) == 1)
         guard = guards.plain(primary)
 
         replica.freeze()
+        # Where the module cannot wait, the first write only finds out that the replica is late.
+        until("the replica is late", lambda: is_late(primary))
         with pytest.raises(GuardError) as caught:
             guard.revoke(token())
         assert (caught.value.code, caught.value.is_outage) == ("JWTUNCONFIRMED", True)

@@ -1,5 +1,6 @@
 """What each write does when its reply is lost, and redis-py sends it again."""
 
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -122,4 +123,5 @@ def test_revoke_all_returns_the_cutoff_in_force(guard, relay):
     relay.drop_first_reply_to("JWT.REVOKEALL")
     cutoff = guard.revoke_all(claim={"tenant": tenant}, force=True)
     assert guard.check(token(tenant=tenant, iat=cutoff)).status == "revoked"
-    assert guard.check(token(tenant=tenant, iat=cutoff + 1))
+    assert guard.check(token(tenant=fresh(), iat=cutoff))
+    assert cutoff <= time.time()

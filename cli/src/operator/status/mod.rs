@@ -134,7 +134,7 @@ fn warnings_of(module: &Info, lost_at: Option<i64>) -> Vec<String> {
     let reload = module.get("last_reload_error").filter(|error| *error != "none");
     let reload = reload.map(|error| format!("its last reload failed: {error}"));
     let loss = lost_at.map(moment::shown).map(|at| {
-        format!("it may have lost revocations at {at}, so earlier tokens are refused: `redis-jwt adopt` accepts them")
+        format!("it may have lost revocations at {at}, so earlier tokens are refused: `redis-jwt adopt` accepts them, revoked ones too")
     });
     let state_file = module.get("state_file").filter(|state| *state != "ok");
     let state_file = state_file.map(|_| "it cannot write its state file: see its log".into());
