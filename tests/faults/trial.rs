@@ -138,7 +138,8 @@ impl<'a> Trial<'a> {
         self.acknowledged.retain(|revocation| primary.status(&revocation.token) != "valid");
         self.counts.add("really lost, and refused until adopted", before - self.acknowledged.len());
         self.story.push("adopted".into());
-        self.may_have_lost = false;
+        // The adoption is data too, and an older snapshot has the loss.
+        (self.may_have_lost, self.is_snapshot_behind) = (false, true);
     }
 
     fn check(&mut self) {

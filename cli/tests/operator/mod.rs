@@ -82,6 +82,7 @@ fn primary_and_replica() -> [Server; 2] {
     let primary = Setup::hs256().tcp().start();
     let replica = Setup::hs256().tcp().line(&format!("replicaof 127.0.0.1 {}", primary.port()));
     let replica = replica.start();
+    replica.await_info("master_link_status", "up");
     await_replica(&primary);
     [primary, replica]
 }

@@ -4,11 +4,21 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
+use nix::sys::signal::{SigSet, Signal};
 use redis::{Cmd, Connection, RedisResult, Value};
 
 use crate::eventually;
 
 pub struct Client(Mutex<Connection>);
+
+/// The end of another test's child could interrupt the read, which the crate does not resume.
+fn receive(connection: &mut Connection) -> RedisResult<Value> {
+    let children = SigSet::from_iter([Signal::SIGCHLD]);
+    children.thread_block().unwrap();
+    let reply = connection.recv_response();
+    children.thread_unblock().unwrap();
+    reply
+}
 
 impl Client {
     pub fn open(url: &str) -> RedisResult<Self> {
@@ -28,14 +38,14 @@ impl Client {
     }
 
     pub fn receive(&self) -> Value {
-        self.connection().recv_response().unwrap()
+        receive(&mut self.connection()).unwrap()
     }
 
     /// Fails only if the connection does: an error reply is a value.
     pub fn try_call(&self, words: &[impl AsRef<[u8]>]) -> RedisResult<Value> {
         let mut connection = self.connection();
         connection.send_packed_command(&pack(words))?;
-        connection.recv_response()
+        receive(&mut connection)
     }
 
     pub fn value(&self, command: &str) -> Value {
