@@ -1,11 +1,8 @@
 //! In a cluster a cached token remembers that it was valid too. However one of its keys comes or
 //! changes, the next check must see it.
 
-use std::thread::sleep;
-use std::time::Duration;
-
 use redis::Value;
-use testkit::cluster::owning_all_slots;
+use testkit::cluster::{fail_over_to, owning_all_slots};
 use testkit::*;
 
 use super::{await_owner, move_atomically, node, replica_of_first, shards};
@@ -186,12 +183,7 @@ fn take_over(nodes: &[Server], replica: &Server, primary: &Server) {
     eventually("the replica is in step", || {
         replica.info("master_link_status") == "up" && primary.ask("WAIT 1 100") == "1"
     });
-    // The request is lost if a node has not yet heard of the replica, or the replica of a voter.
-    eventually("the replica has taken over", || {
-        replica.ask("CLUSTER FAILOVER");
-        sleep(Duration::from_secs(1));
-        replica.info("role") == "master"
-    });
+    fail_over_to(replica);
     primary.await_info("role", "slave");
     await_owner(nodes, replica);
 }

@@ -1,7 +1,5 @@
 //! The servers of a trial, and what can happen to them.
 
-use std::time::{Duration, Instant};
-
 use testkit::*;
 
 /// Subjects have one of these hash tags. A cluster serves only their slots, which keeps it quick.
@@ -126,7 +124,7 @@ impl Deployment {
                 self.nodes[0].restart();
             }
             Fault::KillReplica => self.nodes[1].restart(),
-            Fault::PlannedFailover if is_cluster => self.ask_for_cluster_failover(),
+            Fault::PlannedFailover if is_cluster => cluster::fail_over_to(&self.nodes[1]),
             Fault::PlannedFailover => self.primary().ok("FAILOVER"),
             Fault::KillAndFailOver => {
                 self.nodes[0].kill();
@@ -142,18 +140,6 @@ impl Deployment {
             self.nodes[1].await_info("role", "master");
             self.nodes.swap(0, 1);
         }
-    }
-
-    /// Just after a restart, the cluster can lose the vote on its way.
-    fn ask_for_cluster_failover(&self) {
-        let (replica, mut asked) = (&self.nodes[1], None::<Instant>);
-        eventually("the replica has taken over", || {
-            if asked.is_none_or(|asked| asked.elapsed() > Duration::from_secs(6)) {
-                replica.ask("CLUSTER FAILOVER");
-                asked = Some(Instant::now());
-            }
-            replica.info("role") == "master"
-        });
     }
 
     fn begin_save(&self) {

@@ -104,13 +104,15 @@ fn resharding_a_new_node_and_a_failover_log_nobody_out() {
     let newcomer = stock_node().line("jwt.empty-start lost").start();
     administer(&format!("add-node {} {}", address(&newcomer), address(&nodes[0])));
     await_up(&newcomer);
+    let id = newcomer.ask("CLUSTER MYID");
+    eventually("all know it", || nodes.iter().all(|node| node.ask("CLUSTER NODES").contains(&id)));
     reshard(&nodes[0], &newcomer, 750);
     nodes.insert(0, newcomer);
     await_owner(&nodes, &nodes[0]);
     assert_nothing_lost(&nodes[0], &[&token]);
 
     let replica = replica_of_first(&nodes);
-    replica.ok("CLUSTER FAILOVER");
+    testkit::cluster::fail_over_to(&replica);
     nodes.insert(0, replica);
     await_owner(&nodes, &nodes[0]);
     assert_nothing_lost(&nodes[0], &[&token]);

@@ -1,6 +1,7 @@
 //! Real clusters.
 
 use std::process::Output;
+use std::time::{Duration, Instant};
 
 use crate::{Server, Setup, ask, cli, eventually};
 
@@ -71,4 +72,16 @@ pub fn owning_all_slots(setup: Setup) -> Server {
     node.ok("CLUSTER ADDSLOTSRANGE 0 16383");
     eventually("the cluster is up", || node.ask("CLUSTER INFO").contains("cluster_state:ok"));
     node
+}
+
+/// A planned failover. Just after a start, the cluster can lose the request or a vote on its way.
+pub fn fail_over_to(replica: &Server) {
+    let mut asked = None::<Instant>;
+    eventually("the replica has taken over", || {
+        if asked.is_none_or(|asked| asked.elapsed() > Duration::from_secs(6)) {
+            replica.ask("CLUSTER FAILOVER");
+            asked = Some(Instant::now());
+        }
+        replica.info("role") == "master"
+    });
 }
