@@ -154,7 +154,9 @@ fn pauses_and_a_failover_under_load_lose_nothing() {
         let _stop = crate::SetOnDrop(&done);
         scope.spawn(|| {
             while !done.load(Relaxed) {
-                if try_on_primary("JWT.REVOKE", token(acknowledged.load(Relaxed))) == "1" {
+                // The repeat of an unconfirmed write replies 0.
+                let reply = try_on_primary("JWT.REVOKE", token(acknowledged.load(Relaxed)));
+                if reply.parse::<u8>().is_ok() {
                     acknowledged.fetch_add(1, Relaxed);
                 }
             }
