@@ -65,3 +65,19 @@ fn a_loss_reaches_as_far_ahead_as_the_endings_that_it_took() {
         }
     }
 }
+
+#[test]
+fn a_loss_that_reaches_ahead_hides_no_later_one() {
+    let mut server = Setup::hs256().start();
+    assert_eq!(ask!(server, "JWT.REVOKE {}", token!("iat": now() + 50)), "1");
+    server.restart();
+    assert_eq!(server.word("JWT.STARTSESSION alice phone"), "started");
+    let iat = now();
+    let token = token!("iat": iat, "sid": "phone");
+    assert_eq!(server.status(&token), "valid");
+    server.ok("SAVE");
+    assert_eq!(ask!(server, "JWT.REVOKE {token}"), "1");
+    eventually("its second is past", || now() > iat);
+    server.restart();
+    assert_eq!(server.status(&token), "revoked");
+}

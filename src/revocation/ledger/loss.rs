@@ -31,8 +31,12 @@ impl Loss {
         Self { at, cause, lead: 0 }
     }
 
+    /// It reaches as far as any of them, and spares only the logins after all.
     pub fn latest(losses: impl Iterator<Item = Self>) -> Option<Self> {
-        losses.max_by_key(|loss| loss.at + loss.lead)
+        losses.reduce(|a, b| {
+            let last = if a.at > b.at { a } else { b };
+            Self { lead: (a.at + a.lead).max(b.at + b.lead) - last.at, ..last }
+        })
     }
 
     pub(super) fn is_plausible(self) -> bool {
