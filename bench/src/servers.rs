@@ -3,7 +3,8 @@
 use std::fs;
 use std::thread::available_parallelism;
 
-use testkit::{Server, Setup, Signer, eventually};
+use testkit::cluster::owning_all_slots;
+use testkit::{Server, Setup, Signer};
 
 use crate::tokens::{AUDIENCE, ISSUER};
 
@@ -26,10 +27,7 @@ pub fn load_arguments(settings: &str) -> String {
 
 /// It holds all slots, and no keys.
 pub fn cluster_node() -> Server {
-    let node = Setup::without_module().load_with(&load_arguments("")).cluster_node().start();
-    node.ok("CLUSTER ADDSLOTSRANGE 0 16383");
-    eventually("the cluster is up", || node.ask("CLUSTER INFO").contains("cluster_state:ok"));
-    node
+    owning_all_slots(Setup::without_module().load_with(&load_arguments("")).cluster_node())
 }
 
 /// Replaces all that the server holds.

@@ -55,10 +55,6 @@ impl Page {
         Self { loss: Some(loss), ..Self::default() }
     }
 
-    fn is_only_terms(&self) -> bool {
-        self.loss.is_none() && self.adopted.is_none() && self.earlier.is_empty()
-    }
-
     /// Afterwards it refuses all that either did.
     pub fn add(&mut self, newer: &Self) {
         self.loss = Loss::latest(self.loss.into_iter().chain(newer.loss));
@@ -90,17 +86,18 @@ pub struct Standing {
 impl Standing {
     /// From pages, each under its realm.
     pub fn of<'a>(realm: &str, pages: impl Iterator<Item = (&'a str, &'a Page)>) -> Self {
-        let (mut own, mut shared) = (Page::default(), None);
-        pages.for_each(|(name, page)| match name {
-            _ if page.is_only_terms() => {}
-            ALL_REALMS => shared = Loss::latest(shared.into_iter().chain(page.loss)),
-            _ if name == realm => {
-                own.add(&Page { terms: None, earlier: page.earlier.clone(), ..*page })
+        let (mut own, mut shared, mut adopted, mut earlier) = (None, None, None, Vec::new());
+        pages.for_each(|(name, page)| {
+            if name == ALL_REALMS {
+                shared = Loss::latest(shared.into_iter().chain(page.loss));
+            } else if name == realm {
+                own = Loss::latest(own.into_iter().chain(page.loss));
+                adopted = adopted.max(page.adopted);
+                earlier.extend(&page.earlier);
             }
-            _ => {}
         });
-        let shared = shared.filter(|loss| Some(loss.at) > own.adopted);
-        Self { loss: Loss::latest(own.loss.into_iter().chain(shared)), earlier: own.earlier }
+        let shared = shared.filter(|loss| Some(loss.at) > adopted);
+        Self { loss: Loss::latest(own.into_iter().chain(shared)), earlier }
     }
 }
 

@@ -167,6 +167,7 @@ impl<'a> Kind<'a> {
         now: i64,
     ) -> Result<Result<Option<Entry>, &'static str>, Failure> {
         let Ok(name) = str::from_utf8(name) else { return Ok(Err("its name is not UTF-8")) };
+        let named = token_in(name);
 
         let (value, ttl) =
             (cmd("GETRANGE").arg((name, 0, LONGEST_VALUE)).take(), cmd("PTTL").arg(name).take());
@@ -175,14 +176,14 @@ impl<'a> Kind<'a> {
             node.call::<i64>(Lane::Other, &ttl, redis.deadline()),
         );
         let value = match value {
-            Err(failure) if failure.has_code("WRONGTYPE") => match token_in(name) {
+            Err(failure) if failure.has_code("WRONGTYPE") => match named {
                 Some(_) => String::new(),
                 None => return Ok(Err("it is no string, so it may list many tokens")),
             },
             value => String::from_utf8_lossy(&value?).into_owned(),
         };
         let (id, ttl) = (self.id_in(name), ttl?);
-        Ok(match token_in(name).or_else(|| token_in(&value)) {
+        Ok(match named.or_else(|| token_in(&value)) {
             _ if ttl == -2 => Ok(None),
             _ if value.eq_ignore_ascii_case("false") => {
                 Err("its value is false, so it may not be revoked")
