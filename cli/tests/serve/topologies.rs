@@ -52,6 +52,9 @@ fn no_acknowledged_revocation_is_lost_in_a_failover() {
     let new = Setup::hs256().tcp().line(&format!("replicaof 127.0.0.1 {}", old.port())).start();
     let monitor = format!("sentinel monitor main 127.0.0.1 {} 1", old.port());
     new.await_info("master_link_status", "up");
+    // No write waits for a replica until the primary too has seen its first sync end.
+    old.ok("SET synced 1");
+    assert_eq!(old.ask("WAIT 1 60000"), "1");
     let sentinel = Setup::sentinel().line(&monitor).start();
     eventually("it knows the replica", || sentinel.ask("SENTINEL REPLICAS main").contains("port"));
     let service = Service::start(&["--redis", &sentinel.url(), "--sentinel", "main"], &[]);
