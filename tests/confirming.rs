@@ -1,5 +1,6 @@
 //! A command that ends something replies once every replica has it.
 
+use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
@@ -9,16 +10,10 @@ use testkit::*;
 
 use crate::replication::{catch_up, follow, patient};
 
-fn await_online(primary: &Server, replicas: usize) {
-    let online = || primary.ask("INFO replication").matches("state=online").count();
-    eventually("the replicas are online", || online() == replicas);
-    assert_eq!(ask!(primary, "WAIT {replicas} 60000"), replicas.to_string());
-}
-
 fn pair() -> (Server, Server) {
     let [primary, replica] = [(); 2].map(|()| patient().line("jwt.logout-audience client").start());
     follow(&replica, &primary);
-    await_online(&primary, 1);
+    await_replicas(&primary, 1);
     (primary, replica)
 }
 
@@ -101,7 +96,7 @@ fn replicas_that_show_one_address_each_count() {
     let primary = patient().start();
     let twins = [(); 2].map(|()| patient().line("replica-announce-port 6379").start());
     twins.iter().for_each(|twin| follow(twin, &primary));
-    await_online(&primary, 2);
+    await_replicas(&primary, 2);
     signal(twins[0].pid(), "STOP");
     await_lateness(&primary);
     assert_eq!(primary.word("JWT.BAN bob"), "JWTUNCONFIRMED");
@@ -130,10 +125,51 @@ fn these_never_wait_and_are_never_unconfirmed() {
 fn the_slowest_of_two_replicas_counts() {
     let ((primary, _quick), slow) = (pair(), patient().start());
     follow(&slow, &primary);
-    await_online(&primary, 2);
+    await_replicas(&primary, 2);
     signal(slow.pid(), "STOP");
     await_lateness(&primary);
     assert_eq!(primary.word("JWT.BAN bob"), "JWTUNCONFIRMED");
+}
+
+/// It can be promoted with its snapshot alone, before it gets what was written meanwhile.
+#[test]
+fn a_replica_counts_during_its_first_sync() {
+    let is_valkey = !patient().start().info("valkey_version").is_empty();
+    let on_two_connections = is_valkey.then_some("dual-channel-replication-enabled yes");
+    for line in [""].into_iter().chain(on_two_connections) {
+        let node = || patient().line("repl-diskless-sync-delay 600").line(line).start();
+        let (primary, replica) = (node(), node());
+        assert_eq!(primary.ask("JWT.BAN alice"), "1");
+        replica.ok(&format!("REPLICAOF 127.0.0.1 {}", primary.port()));
+        primary.await_info("connected_slaves", "1");
+        primary.ok("CONFIG SET jwt.replica-wait-ms 20");
+        let token = token!("sub": "bob");
+        let revoke = format!("JWT.REVOKE {token}");
+        eventually("it counts", || primary.word(&revoke) == "JWTUNCONFIRMED");
+
+        primary.ok("CONFIG SET jwt.replica-wait-ms 60000 repl-diskless-sync-delay 0");
+        await_replicas(&primary, 1);
+        eventually("it is confirmed", || primary.ask(&revoke) == "0");
+        assert_eq!(replica.status(&token), "revoked");
+    }
+}
+
+#[test]
+fn a_backup_is_no_replica() {
+    let primary = patient().line("repl-diskless-sync-delay 60").start();
+    let mut backup = cli();
+    backup.args(["-u", &primary.url(), "--rdb", "backup"]).current_dir(primary.folder());
+    let mut backup = backup.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    primary.await_info("connected_slaves", "1");
+    assert_eq!(primary.ask("JWT.BAN alice"), "1");
+    primary.ok("CONFIG SET repl-diskless-sync-delay 0");
+    eventually("it ends", || {
+        primary.number("JWT.BUMPVER bob");
+        backup.try_wait().unwrap().is_some()
+    });
+    assert!(backup.wait().unwrap().success());
+    primary.await_info("connected_slaves", "0");
+    assert_eq!(primary.ask("JWT.BAN carol"), "1");
 }
 
 #[test]
@@ -144,7 +180,7 @@ fn a_replica_that_has_left_is_missed_until_it_is_back_or_for_15_seconds() {
     primary.await_info("connected_slaves", "0");
     assert_eq!(primary.word("JWT.BAN bob"), "JWTUNCONFIRMED");
     replica.restart();
-    await_online(&primary, 1);
+    await_replicas(&primary, 1);
     primary.number("JWT.BAN bob");
 
     let before_leaving = now_millis();
@@ -207,7 +243,7 @@ fn a_long_pipeline_is_answered_in_order() {
 fn asking_the_replicas_leaves_nothing_in_an_aof() {
     let [primary, replica] = [(); 2].map(|()| patient().line("appendonly yes").start());
     follow(&replica, &primary);
-    await_online(&primary, 1);
+    await_replicas(&primary, 1);
     replica.await_info("aof_rewrite_in_progress", "0");
     primary.number("JWT.BAN alice");
     catch_up(&replica, &primary);
@@ -220,7 +256,7 @@ fn asking_the_replicas_leaves_nothing_in_an_aof() {
 fn a_clusters_primary_waits_too() {
     let nodes = shards(|| node().line("jwt.replica-wait-ms 60000"));
     let (primary, replica) = (&nodes[0], replica_of_first(&nodes));
-    await_online(primary, 1);
+    await_replicas(primary, 1);
     assert_eq!(primary.ask("JWT.BUMPVER alice"), "1");
     signal(replica.pid(), "STOP");
     await_lateness(primary);
@@ -233,9 +269,8 @@ fn a_clusters_primary_waits_too() {
 /// Sentinel promotes the replica first, and tells the old primary seconds later.
 #[test]
 fn a_planned_sentinel_failover_loses_nothing_that_was_acknowledged() {
-    let (primary, replica) = pair();
-    let monitor = format!("sentinel monitor main 127.0.0.1 {} 1", primary.port());
-    let sentinel = Setup::sentinel().line(&monitor).start();
+    let (primary, mut replica) = pair();
+    let sentinel = sentinel_of(&primary);
     let (is_over, must_wait_itself) = (AtomicBool::new(false), !primary.waits_for_replicas());
     let revoke = |client: &Client| {
         thread::sleep(Duration::from_millis(10));
@@ -251,16 +286,14 @@ fn a_planned_sentinel_failover_loses_nothing_that_was_acknowledged() {
             std::iter::from_fn(|| (!is_over.load(Relaxed)).then(|| revoke(&client))).collect()
         });
         eventually("the first revocations", || primary.count("jwt_entries") > 3);
-        eventually("the failover begins", || sentinel.ask("SENTINEL FAILOVER main") == "OK");
-        let promoted = format!("127.0.0.1 {}", replica.port());
-        eventually("it ends", || sentinel.ask("SENTINEL GET-MASTER-ADDR-BY-NAME main") == promoted);
+        begin_failover(&sentinel);
+        await_promotion(&sentinel, &mut replica);
         drop(stop);
         writer.join().unwrap()
     });
-    let successor = replica.connect();
     assert!(sent.iter().any(|(_, is_acknowledged)| !is_acknowledged));
     for (token, _) in sent.iter().filter(|(_, is_acknowledged)| *is_acknowledged) {
-        assert_eq!(successor.status(token), "revoked");
+        assert_eq!(replica.status(token), "revoked");
     }
-    assert_eq!(successor.status(&token!()), "valid");
+    assert_eq!(replica.status(&token!()), "valid");
 }

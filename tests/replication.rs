@@ -109,25 +109,14 @@ fn a_replica_minds_an_evicting_policy_too() {
 
 #[test]
 fn sentinel_promotes_a_replica_that_keeps_the_promise() {
-    let (mut primary, replica) = pair();
-    let sentinel = Setup::sentinel()
-        .line(&format!("sentinel monitor main 127.0.0.1 {} 1", primary.port()))
-        .line("sentinel down-after-milliseconds main 1000")
-        .line("sentinel failover-timeout main 5000")
-        .start();
-    eventually("Sentinel knows the replica", || {
-        sentinel.ask("SENTINEL REPLICAS main").contains("master-link-status ok")
-    });
+    let (mut primary, mut replica) = pair();
+    let sentinel = sentinel_of(&primary);
     let token = revoked_on(&primary);
     assert_eq!(primary.ask("WAIT 1 60000"), "1");
     primary.kill();
-    let promoted = format!("127.0.0.1 {}", replica.port());
-    eventually("the promotion", || {
-        sentinel.ask("SENTINEL GET-MASTER-ADDR-BY-NAME main") == promoted
-    });
-    // Sentinel has closed the earlier connections.
-    let client = replica.connect();
-    assert_eq!([client.status(&token), client.status(&revoked_on(&client))], ["revoked"; 2]);
+    sentinel.ok("SENTINEL SET main down-after-milliseconds 1000 failover-timeout 5000");
+    await_promotion(&sentinel, &mut replica);
+    assert_eq!([replica.status(&token), replica.status(&revoked_on(&replica))], ["revoked"; 2]);
 }
 
 #[test]

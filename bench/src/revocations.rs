@@ -1,6 +1,6 @@
 //! What a revocation costs, and how long it waits for a replica.
 
-use testkit::{Server, Setup, Signer};
+use testkit::{Server, Setup, Signer, await_replicas};
 
 use crate::load::{Exchange, Load, PIPELINE};
 use crate::report::{Targets, print_table, progress, rounded};
@@ -16,8 +16,8 @@ pub fn run(targets: &mut Targets) {
     let signer = Signer::new("HS256");
     let [alone, primary] = [(); 2].map(|()| servers::with_revocations(0, ""));
     let replica = Setup::hs256().tcp().line(&format!("replicaof 127.0.0.1 {}", primary.port()));
-    let replica = replica.start();
-    replica.await_info("master_link_status", "up");
+    let _replica = replica.start();
+    await_replicas(&primary, 1);
     for server in [&alone, &primary] {
         servers::trust(server, &signer);
     }

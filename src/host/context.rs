@@ -31,6 +31,10 @@ impl Flags {
         self.0 & raw::REDISMODULE_CTX_FLAGS_IS_CHILD != 0
     }
 
+    pub fn has_child(self) -> bool {
+        self.0 & raw::REDISMODULE_CTX_FLAGS_ACTIVE_CHILD != 0
+    }
+
     pub fn has_aof(self) -> bool {
         self.0 & raw::REDISMODULE_CTX_FLAGS_AOF != 0
     }

@@ -12,6 +12,9 @@ use crate::host::{Blocked, Context};
 /// Sentinel promotes a replica before it tells the primary, which meanwhile only sees it leave.
 const DOUBT_AFTER_LEAVING: Duration = Duration::from_secs(15);
 
+/// No event tells of a replica that has only asked for its first data.
+const READING_HOLDS_FOR: Duration = Duration::from_millis(1);
+
 /// Its address, and its number among those with that address: behind a proxy all have the same.
 type Replica = (String, usize);
 
@@ -36,14 +39,16 @@ pub struct Replicas(RefCell<State>);
 
 #[derive(Default)]
 struct State {
-    /// The offset that each online replica has acknowledged.
-    online: BTreeMap<Replica, i64>,
+    /// The offset that each has acknowledged, which is 0 during a full sync.
+    connected: BTreeMap<Replica, i64>,
     /// When each has left that has not come back.
     left: BTreeMap<Replica, Instant>,
     /// An offset that some replica did not reach in time.
     missed: Option<i64>,
-    /// Whether a replica has come or gone since `online` was read.
-    is_outdated: bool,
+    /// When `connected` was read, unless a replica has come or gone since.
+    read_at: Option<Instant>,
+    /// A fork may be for a new replica, whose snapshot lacks every later write.
+    had_child: bool,
     waiters: Vec<Waiter>,
 }
 
@@ -57,7 +62,7 @@ struct Waiter {
 
 impl Replicas {
     pub(super) fn changed(&self) {
-        self.0.borrow_mut().is_outdated = true;
+        self.0.borrow_mut().read_at = None;
     }
 
     /// One of them may have been promoted while this server was down.
@@ -67,17 +72,20 @@ impl Replicas {
 
     /// Its earlier replicas say nothing of its next ones. Waiters see that at the next poll.
     pub(super) fn role_changed(&self) {
-        let waiters = self.0.replace(State { is_outdated: true, ..State::default() }).waiters;
+        let waiters = self.0.take().waiters;
         waiters.into_iter().for_each(|waiter| waiter.finish(false));
     }
 
     pub fn prospect(&self, context: &Context) -> Prospect {
         let mut state = self.0.borrow_mut();
-        if state.is_outdated || state.missed.is_some() || !state.left.is_empty() {
+        let has_child = context.flags().has_child();
+        let is_current = std::mem::replace(&mut state.had_child, has_child) == has_child
+            && state.read_at.is_some_and(|at| at.elapsed() < READING_HOLDS_FOR);
+        if !is_current || state.is_doubtful() {
             state.refresh(context);
         }
-        match state.online.is_empty() {
-            _ if state.missed.is_some() || !state.left.is_empty() => Prospect::Doubtful,
+        match state.connected.is_empty() {
+            _ if state.is_doubtful() => Prospect::Doubtful,
             true => Prospect::NoReplicas,
             false => Prospect::WorthWaiting,
         }
@@ -117,38 +125,44 @@ impl Replicas {
 }
 
 impl State {
+    fn is_doubtful(&self) -> bool {
+        self.missed.is_some() || !self.left.is_empty()
+    }
+
     fn slowest(&self) -> i64 {
-        self.online.values().copied().min().unwrap_or(i64::MAX)
+        self.connected.values().copied().min().unwrap_or(i64::MAX)
     }
 
     /// Returns the primary's own offset.
     fn refresh(&mut self, context: &Context) -> i64 {
         let info = context.info_section(c"replication");
         let lines = (0..).map_while(|number| info.field(&format!("slave{number}")));
-        let mut online = BTreeMap::<Replica, i64>::new();
-        for (address, offset) in lines.filter_map(|line| online_replica(&line)) {
-            let number = online.keys().filter(|(known, _)| *known == address).count();
-            online.insert((address, number), offset);
+        let mut connected = BTreeMap::<Replica, i64>::new();
+        for (address, offset) in lines.filter_map(|line| parse_replica(&line)) {
+            let number = connected.keys().filter(|(known, _)| *known == address).count();
+            connected.insert((address, number), offset);
         }
-        let was_online = std::mem::replace(&mut self.online, online);
-        self.left.extend(was_online.into_keys().map(|replica| (replica, Instant::now())));
+        let was_connected = std::mem::replace(&mut self.connected, connected);
+        self.left.extend(was_connected.into_keys().map(|replica| (replica, Instant::now())));
         self.left.retain(|replica, since| {
-            let is_back = self.online.contains_key(replica)
-                || (*replica == BEFORE_THE_START && !self.online.is_empty());
+            let is_back = self.connected.contains_key(replica)
+                || (*replica == BEFORE_THE_START && !self.connected.is_empty());
             !is_back && since.elapsed() < DOUBT_AFTER_LEAVING
         });
         let slowest = self.slowest();
         self.missed.take_if(|offset| slowest >= *offset);
-        self.is_outdated = false;
+        self.read_at = Some(Instant::now());
         info.field("master_repl_offset").and_then(|text| text.parse().ok()).unwrap_or(i64::MAX)
     }
 }
 
-/// From `ip=…,port=…,state=online,offset=…`. One that is still to get its first data is left out.
-fn online_replica(line: &str) -> Option<(String, i64)> {
+/// From `ip=…,port=…,state=online,offset=…`. A connection that only fetches a snapshot is none: a
+/// backup's, which announces no port, or the second that Valkey can open for a sync.
+fn parse_replica(line: &str) -> Option<(String, i64)> {
     let field = |name| line.split(',').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
-    let (address, offset) = (format!("{}:{}", field("ip")?, field("port")?), field("offset")?);
-    (field("state")? == "online").then(|| (address, offset.parse().unwrap_or(0)))
+    let (ip, port, offset) = (field("ip")?, field("port")?, field("offset")?.parse().unwrap_or(0));
+    let only_fetches = (port == "0" && offset == 0) || field("type") == Some("rdb-channel");
+    (!only_fetches).then(|| (format!("{ip}:{port}"), offset))
 }
 
 impl Waiter {

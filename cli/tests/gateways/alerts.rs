@@ -78,8 +78,8 @@ fn each_alert_is_quiet_until_its_trouble_comes() {
     let primary = with_keys_from(&issuer).start();
     let follow = format!("replicaof 127.0.0.1 {}", primary.port());
     let mut replicas = [(); 3].map(|()| with_keys_from(&issuer).line(&follow).start());
+    await_replicas(&primary, replicas.len());
     for replica in &replicas {
-        replica.await_info("master_link_status", "up");
         replica.await_info("jwt_keys", "2");
     }
     primary.await_info("jwt_keys", "2");

@@ -5,15 +5,13 @@ use std::os::unix::fs::symlink;
 
 use testkit::*;
 
-use super::{primary_and_replica, sentinel_of};
-
 fn revoke(service: &Service, token: &str) -> u16 {
     service.post("/revoke", &[], &format!("token={token}")).status
 }
 
 #[test]
 fn a_write_that_no_replica_confirms_is_repeated_and_then_an_outage() {
-    let [primary, mut replica] = primary_and_replica();
+    let [primary, mut replica] = replicated(Setup::hs256);
     let (service, token) = (Service::on(&primary.url()), token!());
     eventually("a write is confirmed", || revoke(&service, &token!()) == 200);
     let before = primary.count("jwt_unconfirmed");
@@ -30,21 +28,21 @@ fn a_write_that_no_replica_confirms_is_repeated_and_then_an_outage() {
 
 #[test]
 fn an_unconfirmed_write_ends_on_the_primary_that_sentinel_has_promoted() {
-    let [old, new] = primary_and_replica();
+    let [old, mut new] = replicated(Setup::hs256);
     let sentinel = sentinel_of(&old);
     let service = Service::start(&["--redis", &sentinel.url(), "--sentinel", "main"], &[]);
     eventually("a write is confirmed", || revoke(&service, &token!()) == 200);
-    eventually("the failover begins", || sentinel.ask("SENTINEL FAILOVER main") == "OK");
+    begin_failover(&sentinel);
     old.await_info("connected_slaves", "0");
     let token = token!();
     eventually("it is acknowledged", || revoke(&service, &token) == 200);
-    // Sentinel has closed the connections that were open.
-    assert_eq!(new.connect().status(&token), "revoked");
+    await_promotion(&sentinel, &mut new);
+    assert_eq!(new.status(&token), "revoked");
 }
 
 #[test]
 fn a_demoted_server_behind_one_address_is_left() {
-    let [old, new] = primary_and_replica();
+    let [old, new] = replicated(Setup::hs256);
     let link = old.folder().join("service");
     symlink(old.folder().join("socket"), &link).unwrap();
     let [writer, checker] = [(); 2].map(|()| Service::on(&format!("unix://{}", link.display())));

@@ -3,9 +3,7 @@
 use testkit::cluster::node;
 use testkit::*;
 
-use super::{
-    Outcome, primary_and_replica, routed, run, run_with, sentinel_of, start, status, with_shop,
-};
+use super::{Outcome, routed, run, run_with, start, status, with_shop};
 
 /// `run` takes the arguments and the input.
 fn assert_each_command_works(run: impl Fn(&str, &str) -> Outcome, status: impl Fn(&str) -> String) {
@@ -53,7 +51,7 @@ fn on_one_server() {
 
 #[test]
 fn on_a_sentinels_primary() {
-    let [primary, _replica] = primary_and_replica();
+    let [primary, _replica] = replicated(Setup::hs256);
     let url = sentinel_of(&primary);
     let run = |words: &str, input: &str| {
         Outcome::of(start(&url.url(), &format!("{words} --sentinel main"), input.as_bytes()))

@@ -77,31 +77,6 @@ fn with_shop(setup: Setup) -> Setup {
     setup.file("realms", realms.to_string()).line("jwt.realms-file realms")
 }
 
-/// The replica has acknowledged a write, so the primary waits for it from now on.
-fn primary_and_replica() -> [Server; 2] {
-    let primary = Setup::hs256().tcp().start();
-    let replica = Setup::hs256().tcp().line(&format!("replicaof 127.0.0.1 {}", primary.port()));
-    let replica = replica.start();
-    replica.await_info("master_link_status", "up");
-    await_replica(&primary);
-    [primary, replica]
-}
-
-fn await_replica(primary: &Server) {
-    eventually("the replica follows", || {
-        primary.ask("PUBLISH probe x");
-        primary.ask("WAIT 1 100") == "1"
-    });
-}
-
-/// A Sentinel that knows the primary as `main`, and its replica.
-fn sentinel_of(primary: &Server) -> Server {
-    let monitor = format!("sentinel monitor main 127.0.0.1 {} 1", primary.port());
-    let sentinel = Setup::sentinel().line(&monitor).start();
-    eventually("it knows the replica", || sentinel.ask("SENTINEL REPLICAS main").contains("port"));
-    sentinel
-}
-
 /// The reply of the node that serves argument 1.
 fn routed(nodes: &[Server], words: &[&str]) -> String {
     let mut replies = nodes.iter().map(|node| node.call(words));

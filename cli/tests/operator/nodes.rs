@@ -3,7 +3,7 @@
 use testkit::cluster::{node, replica_of_first};
 use testkit::*;
 
-use super::{Outcome, primary_and_replica, run, sentinel_of, start};
+use super::{Outcome, run, start};
 
 /// The object on this node.
 fn row(outcome: &Outcome, node: &Server) -> serde_json::Value {
@@ -45,7 +45,7 @@ fn status_names_the_node_that_differs_or_is_unhealthy() {
 
 #[test]
 fn a_replica_that_serves_checks_counts() {
-    let [primary, replica] = primary_and_replica();
+    let [primary, replica] = replicated(Setup::hs256);
     assert_eq!(
         run(&primary, "status --json").succeeded().column("role"),
         json!(["primary", "replica"])
@@ -57,7 +57,7 @@ fn a_replica_that_serves_checks_counts() {
 
 #[test]
 fn status_tells_of_a_replica_that_is_not_in_sync() {
-    let [primary, replica] = primary_and_replica();
+    let [primary, replica] = replicated(Setup::hs256);
     signal(replica.pid(), "STOP");
     let told = format!("its replica {} is not in sync", address(&replica));
     eventually("it is late", || run(&primary, "status").failed().errors.contains(&told));
@@ -89,7 +89,7 @@ fn reload_reaches_every_node_past_one_that_fails() {
 
 #[test]
 fn they_go_through_a_sentinel() {
-    let [primary, replica] = primary_and_replica();
+    let [primary, replica] = replicated(Setup::hs256);
     let sentinel = sentinel_of(&primary);
     let through = |command| {
         Outcome::of(start(&sentinel.url(), &format!("{command} --sentinel main"), b"")).succeeded()
@@ -103,7 +103,7 @@ fn they_go_through_a_sentinel() {
 
 #[test]
 fn status_fails_on_a_replica_that_is_cut_off() {
-    let [mut primary, replica] = primary_and_replica();
+    let [mut primary, replica] = replicated(Setup::hs256);
     primary.kill();
     replica.await_info("master_link_status", "down");
     let outcome = run(&replica, "status --json").failed();

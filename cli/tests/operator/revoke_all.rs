@@ -123,7 +123,6 @@ fn an_interrupted_one_says_so_and_leaves_no_record_and_fails_status() {
 fn it_is_complete_although_a_primary_dies_with_its_replica_behind() {
     let mut nodes = shards(node);
     let replica = replica_of_first(&nodes);
-    super::await_replica(&nodes[0]);
     signal(replica.pid(), "STOP");
     // What the replica's socket holds would still reach it.
     nodes[0].number("CLIENT KILL TYPE replica");

@@ -19,12 +19,8 @@ fn await_figure(service: &Service, figure: &str) {
 
 #[test]
 fn it_is_applied_after_the_failover() {
-    let mut old = taking_logouts().start();
-    let new = taking_logouts().line(&format!("replicaof 127.0.0.1 {}", old.port())).start();
-    new.await_info("master_link_status", "up");
-    let monitor = format!("sentinel monitor main 127.0.0.1 {} 1", old.port());
-    let sentinel = Setup::sentinel().line(&monitor).start();
-    eventually("it knows the replica", || sentinel.ask("SENTINEL REPLICAS main").contains("port"));
+    let [mut old, mut new] = replicated(taking_logouts);
+    let sentinel = sentinel_of(&old);
     let service = Service::start(&["--redis", &sentinel.url(), "--sentinel", "main"], &[]);
     let (access, logout) = (token!("sid": "phone"), logout(json!({})));
     assert_eq!(service.status(&access), 200);
@@ -34,9 +30,10 @@ fn it_is_applied_after_the_failover() {
     assert_eq!([&logout, &logout, &forgery].map(|token| log_out(&service, token)), [503; 3]);
     assert_eq!(log_out(&service, &access), 400);
     await_figure(&service, "waiting 2");
-    eventually("the failover begins", || sentinel.ask("SENTINEL FAILOVER main") == "OK");
+    begin_failover(&sentinel);
+    await_promotion(&sentinel, &mut new);
     service.await_log("a repeated logout was applied");
-    assert_eq!(new.connect().status(&access), "revoked");
+    assert_eq!(new.status(&access), "revoked");
     await_figure(&service, "waiting 0");
     await_figure(&service, "given_up_total 0");
 }

@@ -8,8 +8,7 @@ fn the_service_and_each_node_have_their_figures() {
     let primary = Setup::hs256().tcp().line(&format!("jwt.jwks-url {}", issuer.url())).start();
     let replica = Setup::hs256().tcp().line(&format!("replicaof 127.0.0.1 {}", primary.port()));
     let replica = replica.start();
-    replica.await_info("master_link_status", "up");
-    eventually("it follows", || primary.info("slave0").contains("state=online"));
+    await_replicas(&primary, 1);
     let service = Service::on(&primary.url());
     assert_eq!([service.status(&token!()), service.status("junk")], [200, 401]);
 

@@ -17,9 +17,10 @@ fn assert_checks_and_revokes(service: &Service, token: &str) {
 fn it_follows_sentinel_while_the_old_primary_still_answers() {
     let with_password = || Setup::hs256().tcp().line("requirepass pw").line("masterauth pw");
     let primary = with_password().start();
-    let replica = with_password().line(&format!("replicaof 127.0.0.1 {}", primary.port())).start();
-    replica.ok("AUTH pw");
-    replica.await_info("master_link_status", "up");
+    let mut replica =
+        with_password().line(&format!("replicaof 127.0.0.1 {}", primary.port())).start();
+    primary.ok("AUTH pw");
+    await_replicas(&primary, 1);
     let monitor = format!("sentinel monitor main 127.0.0.1 {} 1", primary.port());
     let sentinel = || Setup::sentinel().line(&monitor).line("sentinel auth-pass main pw").start();
     let (mut first, second) = (sentinel(), sentinel());
@@ -33,30 +34,21 @@ fn it_follows_sentinel_while_the_old_primary_still_answers() {
     );
 
     first.kill();
-    eventually("the failover begins", || second.ask("SENTINEL FAILOVER main") == "OK");
-    let promoted = format!("127.0.0.1 {}", replica.port());
-    eventually("it ends", || second.ask("SENTINEL GET-MASTER-ADDR-BY-NAME main") == promoted);
-    // Without Sentinel's hand, the old primary never learns of this ban.
-    primary.ok("AUTH pw");
+    // Without Sentinel's hand, the old primary never learns of the ban.
     primary.ok("ACL SETUSER default -replicaof -slaveof");
-    let (client, token) = (replica.connect(), token!());
-    client.ok("AUTH pw");
-    assert_eq!(client.ask("JWT.BAN alice"), "1");
+    begin_failover(&second);
+    await_promotion(&second, &mut replica);
+    replica.ok("AUTH pw");
+    assert_eq!(replica.ask("JWT.BAN alice"), "1");
+    let token = token!();
     eventually("the service asks the new primary", || service.status(&token) == 401);
     assert_eq!(primary.status(&token), "valid");
 }
 
 #[test]
 fn no_acknowledged_revocation_is_lost_in_a_failover() {
-    let old = Setup::hs256().tcp().start();
-    let new = Setup::hs256().tcp().line(&format!("replicaof 127.0.0.1 {}", old.port())).start();
-    let monitor = format!("sentinel monitor main 127.0.0.1 {} 1", old.port());
-    new.await_info("master_link_status", "up");
-    // No write waits for a replica until the primary too has seen its first sync end.
-    old.ok("SET synced 1");
-    assert_eq!(old.ask("WAIT 1 60000"), "1");
-    let sentinel = Setup::sentinel().line(&monitor).start();
-    eventually("it knows the replica", || sentinel.ask("SENTINEL REPLICAS main").contains("port"));
+    let [old, mut new] = replicated(Setup::hs256);
+    let sentinel = sentinel_of(&old);
     let service = Service::start(&["--redis", &sentinel.url(), "--sentinel", "main"], &[]);
     let mut acknowledged = Vec::new();
     let mut revoke_another = || {
@@ -65,13 +57,17 @@ fn no_acknowledged_revocation_is_lost_in_a_failover() {
         acknowledged.len()
     };
     eventually("some are acknowledged", || revoke_another() >= 10);
-    eventually("the failover begins", || sentinel.ask("SENTINEL FAILOVER main") == "OK");
-    // Sentinel closes the connections that are open when it promotes a server.
+    begin_failover(&sentinel);
+    std::thread::scope(|scope| {
+        let promotion = scope.spawn(|| await_promotion(&sentinel, &mut new));
+        while !promotion.is_finished() {
+            revoke_another();
+        }
+    });
     eventually("the service writes to the new primary", || {
         revoke_another();
-        new.connect().count("jwt_revocations") >= 10
+        new.count("jwt_revocations") >= 10
     });
-    let new = new.connect();
     acknowledged.iter().for_each(|token| assert_eq!(new.status(token), "revoked"));
 }
 
