@@ -44,6 +44,24 @@ fn a_lead_neither_moves_the_reply_nor_refuses_a_started_session() {
 }
 
 #[test]
+fn a_token_that_an_ending_with_a_lead_has_killed_ends_no_later_login() {
+    for ending in ["BUMPVER alice", "REVOKEALL *", "REVOKEALL * CLAIM sub alice"] {
+        for along in ["SESSION", "SESSION SOFAR"] {
+            let server = Setup::hs256().line("jwt.unique-sessions no").start();
+            let dead = token!("iat": now() - 10, "sid": "phone");
+            assert_eq!(server.status(&token!("iat": now() + 30)), "valid");
+            server.number(&format!("JWT.{ending}"));
+            assert_eq!(server.word("JWT.STARTSESSION alice phone"), "started");
+            let version = server.number("JWT.GETVER alice");
+            let later = token!("iat": now(), "sid": "phone", "tv": version);
+            server.number(&format!("JWT.REVOKE {dead} {along}"));
+            assert_eq!(server.status(&later), "valid", "{ending}, {along}");
+            assert_has!(server.ask("JWT.SESSIONS alice"), "phone");
+        }
+    }
+}
+
+#[test]
 fn a_loss_reaches_as_far_ahead_as_the_endings_that_it_took() {
     let crash: fn(&mut Server) = Server::restart;
     for lose in [crash, |server| server.ok("FLUSHDB"), |server| server.ok("FLUSHALL")] {

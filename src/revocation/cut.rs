@@ -65,11 +65,13 @@ impl Cut {
     /// login has signed is not, in that second or in any other.
     pub(super) fn covers(&self, birth: Birth) -> bool {
         let Some(born) = birth.at.map(seconds) else { return true };
-        let is_from_later_login = birth
-            .login
-            .zip(self.turn)
-            .is_some_and(|(login, turn)| login.turn > turn && born >= seconds(login.at));
+        let is_from_later_login =
+            birth.login.is_some_and(|login| self.precedes(login) && born >= seconds(login.at));
         born <= seconds(self.up_to) && !is_from_later_login
+    }
+
+    pub(super) fn precedes(&self, login: Login) -> bool {
+        self.turn.is_some_and(|turn| turn < login.turn)
     }
 
     /// Until when what it covers can have been in use. A cutoff's `BEFORE` may be long past.

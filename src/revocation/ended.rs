@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::cause::Cause;
-use super::cut::{Cut, Source};
+use super::cut::{Cut, Login, Source};
 use super::cutoff::Shared;
 use crate::base::text::quoted;
 use crate::base::time::{Millis, seconds};
@@ -103,6 +103,13 @@ impl Ended {
             Self::Token { at } => at,
             _ => None,
         }
+    }
+
+    /// Whether it came before a listed login. Its moment cannot tell, since that adds the lead.
+    pub(super) fn precedes(&self, login: Login) -> bool {
+        // A bump takes every session off the list.
+        self.status() == Status::StaleVersion
+            || matches!(self, Self::Cut { cut, .. } if cut.precedes(login))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The rules on a verified token, in the order in which they are decided: its own, its revocations,
 //! its rights. `JWT.CHECK` stops at the first that fails, and `JWT.EXPLAIN` walks on to the end.
 
-use super::cut::{Birth, Cut, Source};
+use super::cut::{Birth, Cut, Login, Source};
 use super::cutoff::Hit;
 use super::entry::Value;
 use super::{Ended, Error, Kind, Stored, session};
@@ -97,22 +97,29 @@ pub fn honoured_until(Judged { claims, settings, .. }: Judged, stored: &Stored) 
 /// When the token stopped being valid for good, if it has and the moment is known. Being consumed
 /// does not count, since the login then goes on.
 pub(super) fn death(token: Judged, stored: &Stored) -> Option<Millis> {
-    struct Earliest(Option<Millis>);
+    struct Earliest {
+        at: Option<Millis>,
+        login: Option<Login>,
+    }
 
     impl Walker for Earliest {
         fn rule(&mut self, _: &str, result: Result<(), impl Into<Error>>) -> Result<(), Error> {
-            if let Err(Error::Ended(ended)) = result.map_err(Into::into) {
-                self.0 = self.0.into_iter().chain(ended.moment()).min();
+            if let Err(Error::Ended(ended)) = result.map_err(Into::into)
+                && let Some(moment) = ended.moment()
+            {
+                let later_login = self.login.filter(|&login| ended.precedes(login));
+                let before_login = later_login.map(|login| login.at - SECOND);
+                self.at = [self.at, Some(moment), before_login].into_iter().flatten().min();
             }
             Ok(())
         }
     }
 
     let expiry = token.claims.times.honoured_until(token.settings).filter(|&at| at <= token.now);
-    let mut earliest = Earliest(expiry);
+    let mut earliest = Earliest { at: expiry, login: stored.birth_of(token.claims).login };
     walk_revocations(&mut earliest, token, stored).ok()?;
     let latest = token.now + token.settings.clock_tolerance();
-    earliest.0.map(|at| at.max(token.claims.times.iat.unwrap_or(0)).clamp(0, latest))
+    earliest.at.map(|at| at.max(token.claims.times.iat.unwrap_or(0)).clamp(0, latest))
 }
 
 fn none_covers<'a>(cuts: impl IntoIterator<Item = &'a Cut>, birth: Birth) -> Result<(), Ended> {
