@@ -45,10 +45,17 @@ fn a_lead_neither_moves_the_reply_nor_refuses_a_started_session() {
 
 #[test]
 fn a_token_that_an_ending_with_a_lead_has_killed_ends_no_later_login() {
-    for ending in ["BUMPVER alice", "REVOKEALL *", "REVOKEALL * CLAIM sub alice"] {
+    // Only a version tells a token that is dated after the login from that login's own.
+    for (ending, lead) in [
+        ("BUMPVER alice", 20),
+        ("BUMPVER alice", -10),
+        ("REVOKEALL *", -10),
+        ("REVOKEALL * CLAIM sub alice", -10),
+        ("ENDOTHERS alice laptop", -10),
+    ] {
         for along in ["SESSION", "SESSION SOFAR"] {
             let server = Setup::hs256().line("jwt.unique-sessions no").start();
-            let dead = token!("iat": now() - 10, "sid": "phone");
+            let dead = token!("iat": now() + lead, "sid": "phone", "tv": 0);
             assert_eq!(server.status(&token!("iat": now() + 30)), "valid");
             server.number(&format!("JWT.{ending}"));
             assert_eq!(server.word("JWT.STARTSESSION alice phone"), "started");

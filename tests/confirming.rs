@@ -254,7 +254,7 @@ fn asking_the_replicas_leaves_nothing_in_an_aof() {
 
 #[test]
 fn a_clusters_primary_waits_too() {
-    let nodes = shards(|| node().line("jwt.replica-wait-ms 60000"));
+    let nodes = shards(node);
     let (primary, replica) = (&nodes[0], replica_of_first(&nodes));
     await_replicas(primary, 1);
     assert_eq!(primary.ask("JWT.BUMPVER alice"), "1");
@@ -283,7 +283,8 @@ fn a_planned_sentinel_failover_loses_nothing_that_was_acknowledged() {
         let (stop, client) = (crate::SetOnDrop(&is_over), primary.connect());
         let is_over = &is_over;
         let writer = scope.spawn(move || {
-            std::iter::from_fn(|| (!is_over.load(Relaxed)).then(|| revoke(&client))).collect()
+            let during = std::iter::from_fn(|| (!is_over.load(Relaxed)).then(|| revoke(&client)));
+            during.chain(std::iter::once_with(|| revoke(&client))).collect()
         });
         eventually("the first revocations", || primary.count("jwt_entries") > 3);
         begin_failover(&sentinel);

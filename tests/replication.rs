@@ -12,13 +12,15 @@ pub fn follow(replica: &Server, primary: &Server) {
 }
 
 pub fn catch_up(replica: &Server, primary: &Server) {
-    let mark = primary.ask("INCR {mark}");
+    // A counter would start again after a flush.
+    static MARKS: AtomicUsize = AtomicUsize::new(0);
+    let mark = MARKS.fetch_add(1, Relaxed).to_string();
+    primary.ok(&format!("SET {{mark}} {mark}"));
     eventually("the replica catches up", || replica.ask("GET {mark}") == mark);
 }
 
-/// So patient that a busy machine makes no replica late.
 pub fn patient() -> Setup {
-    Setup::hs256().tcp().line("jwt.replica-wait-ms 60000")
+    Setup::hs256().tcp().patient()
 }
 
 pub fn pair() -> (Server, Server) {

@@ -137,12 +137,7 @@ impl State {
     fn refresh(&mut self, context: &Context) -> i64 {
         let info = context.info_section(c"replication");
         let lines = (0..).map_while(|number| info.field(&format!("slave{number}")));
-        let mut connected = BTreeMap::<Replica, i64>::new();
-        for (address, offset) in lines.filter_map(|line| parse_replica(&line)) {
-            let number = connected.keys().filter(|(known, _)| *known == address).count();
-            connected.insert((address, number), offset);
-        }
-        let was_connected = std::mem::replace(&mut self.connected, connected);
+        let was_connected = std::mem::replace(&mut self.connected, parse_replicas(lines));
         self.left.extend(was_connected.into_keys().map(|replica| (replica, Instant::now())));
         self.left.retain(|replica, since| {
             let is_back = self.connected.contains_key(replica)
@@ -156,13 +151,32 @@ impl State {
     }
 }
 
-/// From `ip=…,port=…,state=online,offset=…`. A connection that only fetches a snapshot is none: a
-/// backup's, which announces no port, or the second that Valkey can open for a sync.
-fn parse_replica(line: &str) -> Option<(String, i64)> {
-    let field = |name| line.split(',').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
-    let (ip, port, offset) = (field("ip")?, field("port")?, field("offset")?.parse().unwrap_or(0));
-    let only_fetches = (port == "0" && offset == 0) || field("type") == Some("rdb-channel");
-    (!only_fetches).then(|| (format!("{ip}:{port}"), offset))
+/// From lines such as `ip=…,port=…,state=online,offset=…`.
+fn parse_replicas(lines: impl Iterator<Item = String>) -> BTreeMap<Replica, i64> {
+    let (mut replicas, mut fetching) = (BTreeMap::<Replica, i64>::new(), Vec::new());
+    for line in lines {
+        let field = |name| {
+            let mut pairs = line.split(',').filter_map(|pair| pair.split_once('='));
+            pairs.find(|(key, _)| *key == name).map_or("", |(_, value)| value)
+        };
+        let (port, offset) = (field("port"), field("offset").parse().unwrap_or(0));
+        let address = format!("{}:{port}", field("ip"));
+        // A backup announces no port, and acknowledges nothing.
+        if port == "0" && offset == 0 {
+            continue;
+        }
+        if field("type") == "rdb-channel" {
+            fetching.push(address);
+        } else {
+            let number = replicas.keys().filter(|(known, _)| *known == address).count();
+            replicas.insert((address, number), offset);
+        }
+    }
+    // Valkey can send the snapshot on a connection of its own, which comes before the other.
+    for address in fetching {
+        replicas.entry((address, 0)).or_insert(0);
+    }
+    replicas
 }
 
 impl Waiter {

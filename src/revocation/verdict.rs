@@ -1,11 +1,11 @@
 //! The rules on a verified token, in the order in which they are decided: its own, its revocations,
 //! its rights. `JWT.CHECK` stops at the first that fails, and `JWT.EXPLAIN` walks on to the end.
 
-use super::cut::{Birth, Cut, Login, Source};
+use super::cut::{Birth, Cut, Source};
 use super::cutoff::Hit;
 use super::entry::Value;
 use super::{Ended, Error, Kind, Stored, session};
-use crate::base::time::{Millis, SECOND};
+use crate::base::time::{Millis, SECOND, seconds};
 use crate::token::{Claims, Demand, RealmSettings, Use, Version, check_kind, check_rights};
 
 /// Is told each rule's result, under the name that `JWT.EXPLAIN` shows. An error ends the walk.
@@ -97,29 +97,29 @@ pub fn honoured_until(Judged { claims, settings, .. }: Judged, stored: &Stored) 
 /// When the token stopped being valid for good, if it has and the moment is known. Being consumed
 /// does not count, since the login then goes on.
 pub(super) fn death(token: Judged, stored: &Stored) -> Option<Millis> {
-    struct Earliest {
-        at: Option<Millis>,
-        login: Option<Login>,
-    }
+    struct Endings(Vec<Ended>);
 
-    impl Walker for Earliest {
+    impl Walker for Endings {
         fn rule(&mut self, _: &str, result: Result<(), impl Into<Error>>) -> Result<(), Error> {
-            if let Err(Error::Ended(ended)) = result.map_err(Into::into)
-                && let Some(moment) = ended.moment()
-            {
-                let later_login = self.login.filter(|&login| ended.precedes(login));
-                let before_login = later_login.map(|login| login.at - SECOND);
-                self.at = [self.at, Some(moment), before_login].into_iter().flatten().min();
+            if let Err(Error::Ended(ended)) = result.map_err(Into::into) {
+                self.0.push(ended);
             }
             Ok(())
         }
     }
 
+    let mut endings = Endings(Vec::new());
+    walk_revocations(&mut endings, token, stored).ok()?;
+    let (iat, login) = (token.claims.times.iat.unwrap_or(0), stored.birth_of(token.claims).login);
+    let by_endings = endings.0.iter().filter_map(|ended| {
+        let moment = ended.moment()?;
+        let later_login =
+            login.filter(|&login| ended.precedes(login) && seconds(iat) <= seconds(moment));
+        Some(later_login.map_or(moment.max(iat), |login| moment.min(login.at - SECOND)))
+    });
     let expiry = token.claims.times.honoured_until(token.settings).filter(|&at| at <= token.now);
-    let mut earliest = Earliest { at: expiry, login: stored.birth_of(token.claims).login };
-    walk_revocations(&mut earliest, token, stored).ok()?;
     let latest = token.now + token.settings.clock_tolerance();
-    earliest.at.map(|at| at.max(token.claims.times.iat.unwrap_or(0)).clamp(0, latest))
+    by_endings.chain(expiry.map(|at| at.max(iat))).min().map(|at| at.clamp(0, latest))
 }
 
 fn none_covers<'a>(cuts: impl IntoIterator<Item = &'a Cut>, birth: Birth) -> Result<(), Ended> {

@@ -18,7 +18,7 @@ const DOWN: [u16; 5] = [503, 503, 503, 503, 200];
 #[test]
 fn a_dead_or_frozen_server_gives_503() {
     let setup = Setup::hs256().line("jwt.logout-audience web").line("appendonly yes");
-    let mut server = setup.line("appendfsync always").tcp().start();
+    let mut server = setup.line("appendfsync no").tcp().start();
     server.kill();
     let service = Service::on(&server.url());
     assert_eq!(answers(&service), DOWN);

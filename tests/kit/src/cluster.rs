@@ -7,7 +7,7 @@ use crate::{Server, Setup, ask, await_replicas, cli, eventually};
 
 /// Accepts what [`crate::token`] signs.
 pub fn node() -> Setup {
-    Setup::hs256().cluster_node().line("cluster-node-timeout 3000")
+    Setup::hs256().cluster_node().line("cluster-node-timeout 3000").patient()
 }
 
 fn run_manager(arguments: &str) -> Output {

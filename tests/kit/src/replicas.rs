@@ -12,8 +12,9 @@ pub fn await_replicas(primary: &Server, count: usize) {
 
 /// A primary and its replica, in step.
 pub fn replicated(setup: impl Fn() -> Setup) -> [Server; 2] {
-    let primary = setup().tcp().start();
-    let replica = setup().tcp().line(&format!("replicaof 127.0.0.1 {}", primary.port())).start();
+    let setup = || setup().tcp().patient();
+    let primary = setup().start();
+    let replica = setup().line(&format!("replicaof 127.0.0.1 {}", primary.port())).start();
     await_replicas(&primary, 1);
     [primary, replica]
 }

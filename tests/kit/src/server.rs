@@ -114,6 +114,11 @@ impl Setup {
         Self { port: free_port(), ..self }
     }
 
+    /// So that a busy machine makes no replica late.
+    pub fn patient(self) -> Self {
+        self.line("jwt.replica-wait-ms 60000")
+    }
+
     pub fn cluster_node(self) -> Self {
         self.tcp().line("cluster-enabled yes").line(&format!("cluster-port {}", free_port()))
     }

@@ -55,7 +55,13 @@ pub fn an_ending_does_no_less_than_it_would_alone(seen: &Seen, watch: &Watch) ->
     }
     let mut blank = seen.blank.borrow_mut();
     blank.start_afresh_at(seen.sent_at);
-    let mut survivors: Vec<_> = watch.tokens.iter().collect();
+    // The lead can take a past BEFORE beyond a later login, which only its listing spares.
+    let meant = match command.verb {
+        Verb::RevokeAll { before: Some(at), .. } if at < seen.sent_at / 1000 => at,
+        _ => i64::MAX,
+    };
+    let mut survivors: Vec<_> =
+        watch.tokens.iter().filter(|watched| watched.token.iat <= Some(meant)).collect();
     survivors
         .retain(|watched| is_valid(&watched.after) && is_valid(&blank.verdict(&watched.token)));
     blank.send(command);
@@ -108,7 +114,9 @@ pub fn a_dead_token_ends_no_later_login(seen: &Seen, watch: &Watch) -> Outcome {
         ensure!(seen.is_listed(session), "a dead token has ended the later login {login:?}");
         seen.reach("dead-token-met-login");
     }
-    let is_later = |watched: &&Watched| watched.token.iat > Some(death);
+    // The moment of its revocation goes with its entry, when it expires.
+    let death = token.exp.filter(|&exp| exp <= seen.sent_at / 1000).max(Some(death));
+    let is_later = |watched: &&Watched| watched.token.iat > death;
     let hit = watch.tokens.iter().filter(is_later).find(|watched| watched.was_logged_out());
     ensure!(hit.is_none(), "a dead token has ended the later {hit:?}");
     Ok(())
