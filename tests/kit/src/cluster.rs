@@ -59,6 +59,7 @@ pub fn replica_of_first(nodes: &[Server]) -> Server {
     await_agreement(&nodes[0]);
     administer(&format!("add-node {} {}", address(&replica), address(&nodes[0])));
     eventually("it knows its primary", || ask!(replica, "CLUSTER REPLICATE {primary}") == "OK");
+    replica.await_info("master_link_status", "up");
     await_replicas(&nodes[0], 1);
     for node in nodes {
         eventually("it is known", || ask!(node, "CLUSTER REPLICAS {primary}").contains("slave"));

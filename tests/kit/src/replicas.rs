@@ -2,7 +2,8 @@
 
 use crate::{Server, Setup, ask, eventually};
 
-/// Until the primary streams to them. Their own links are up as much as a second earlier.
+/// Until the primary streams to them, which can be a second after their own links are up. A cluster
+/// does not replicate the probe, so there they may still be loading.
 pub fn await_replicas(primary: &Server, count: usize) {
     eventually("the replicas follow", || {
         primary.ask("PUBLISH probe x");
