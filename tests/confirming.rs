@@ -133,43 +133,48 @@ fn the_slowest_of_two_replicas_counts() {
 
 /// It can be promoted with its snapshot alone, before it gets what was written meanwhile.
 #[test]
-fn a_replica_counts_during_its_first_sync() {
+fn a_new_replica_counts_from_the_moment_of_its_snapshot() {
     let is_valkey = !patient().start().info("valkey_version").is_empty();
     let on_two_connections = is_valkey.then_some("dual-channel-replication-enabled yes");
     for line in [""].into_iter().chain(on_two_connections) {
-        let node = || patient().line("repl-diskless-sync-delay 600").line(line).start();
-        let (primary, replica) = (node(), node());
-        assert_eq!(primary.ask("JWT.BAN alice"), "1");
+        let node = || patient().line("repl-diskless-sync-delay 600\nrdbcompression no").line(line);
+        let (primary, replica) = (node().start(), node().start());
+        // More than the sockets hold, so a frozen replica keeps the snapshot from ending.
+        primary.ok("DEBUG POPULATE 300 filler 100000");
         replica.ok(&format!("REPLICAOF 127.0.0.1 {}", primary.port()));
-        primary.await_info("connected_slaves", "1");
-        primary.ok("CONFIG SET jwt.replica-wait-ms 20");
-        let token = token!("sub": "bob");
-        let revoke = format!("JWT.REVOKE {token}");
-        eventually("it counts", || primary.word(&revoke) == "JWTUNCONFIRMED");
+        primary.await_log("Delay next BGSAVE");
+        let tokens = [token!(), token!()];
+        let [before, during] = tokens.each_ref().map(|token| format!("JWT.REVOKE {token}"));
+        assert_eq!(primary.ask(&before), "1");
 
-        primary.ok("CONFIG SET jwt.replica-wait-ms 60000 repl-diskless-sync-delay 0");
-        await_replicas(&primary, 1);
-        eventually("it is confirmed", || primary.ask(&revoke) == "0");
-        assert_eq!(replica.status(&token), "revoked");
+        signal(replica.pid(), "STOP");
+        primary.ok("CONFIG SET repl-diskless-sync-delay 0");
+        primary.await_info("rdb_bgsave_in_progress", "1");
+        await_lateness(&primary);
+        assert_eq!(primary.word(&during), "JWTUNCONFIRMED", "{line}");
+
+        primary.ok("CONFIG SET jwt.replica-wait-ms 60000");
+        signal(replica.pid(), "CONT");
+        eventually("it is confirmed", || primary.ask(&during) == "0");
+        assert_eq!(tokens.map(|token| replica.status(&token)), ["revoked"; 2]);
     }
 }
 
 #[test]
 fn a_backup_is_no_replica() {
-    let primary = patient().line("repl-diskless-sync-delay 60").start();
+    let primary = patient().line("rdb-key-save-delay 10000").start();
+    primary.ok("DEBUG POPULATE 100");
     let mut backup = cli();
     backup.args(["-u", &primary.url(), "--rdb", "backup"]).current_dir(primary.folder());
     let mut backup = backup.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    primary.await_info("connected_slaves", "1");
-    assert_eq!(primary.ask("JWT.BAN alice"), "1");
-    primary.ok("CONFIG SET repl-diskless-sync-delay 0");
+
     eventually("it ends", || {
         primary.number("JWT.BUMPVER bob");
         backup.try_wait().unwrap().is_some()
     });
     assert!(backup.wait().unwrap().success());
     primary.await_info("connected_slaves", "0");
-    assert_eq!(primary.ask("JWT.BAN carol"), "1");
+    assert_eq!(primary.ask("JWT.BAN alice"), "1");
 }
 
 #[test]

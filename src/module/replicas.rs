@@ -12,7 +12,7 @@ use crate::host::{Blocked, Context};
 /// Sentinel promotes a replica before it tells the primary, which meanwhile only sees it leave.
 const DOUBT_AFTER_LEAVING: Duration = Duration::from_secs(15);
 
-/// No event tells of a replica that has only asked for its first data.
+/// No event tells of a replica until its full sync has ended.
 const READING_HOLDS_FOR: Duration = Duration::from_millis(1);
 
 /// Its address, and its number among those with that address: behind a proxy all have the same.
@@ -137,7 +137,8 @@ impl State {
     fn refresh(&mut self, context: &Context) -> i64 {
         let info = context.info_section(c"replication");
         let lines = (0..).map_while(|number| info.field(&format!("slave{number}")));
-        let was_connected = std::mem::replace(&mut self.connected, parse_replicas(lines));
+        let connected = parse_replicas(lines, context.flags().has_child());
+        let was_connected = std::mem::replace(&mut self.connected, connected);
         self.left.extend(was_connected.into_keys().map(|replica| (replica, Instant::now())));
         self.left.retain(|replica, since| {
             let is_back = self.connected.contains_key(replica)
@@ -152,7 +153,7 @@ impl State {
 }
 
 /// From lines such as `ip=…,port=…,state=online,offset=…`.
-fn parse_replicas(lines: impl Iterator<Item = String>) -> BTreeMap<Replica, i64> {
+fn parse_replicas(lines: impl Iterator<Item = String>, has_child: bool) -> BTreeMap<Replica, i64> {
     let (mut replicas, mut fetching) = (BTreeMap::<Replica, i64>::new(), Vec::new());
     for line in lines {
         let field = |name| {
@@ -161,8 +162,10 @@ fn parse_replicas(lines: impl Iterator<Item = String>) -> BTreeMap<Replica, i64>
         };
         let (port, offset) = (field("port"), field("offset").parse().unwrap_or(0));
         let address = format!("{}:{port}", field("ip"));
-        // A backup announces no port, and acknowledges nothing.
-        if port == "0" && offset == 0 {
+        let is_backup = port == "0" && offset == 0;
+        // Its snapshot will have every write so far. Stock servers put that off for seconds.
+        let awaits_fork = field("state") == "wait_bgsave" && !has_child;
+        if is_backup || awaits_fork {
             continue;
         }
         if field("type") == "rdb-channel" {

@@ -153,14 +153,14 @@ def test_a_write_that_no_replica_confirms_is_repeated_and_then_an_outage(guards,
         assert primary.calls_of("JWT.REVOKE") > 1
 
 
-def test_a_write_leaves_a_demoted_server_behind_one_address(guards, own_server, server):
-    with Relay(own_server) as relay:
+def test_a_write_leaves_a_demoted_server_behind_one_address(guards, own_server):
+    with Server() as server, Relay(own_server) as relay:
         guard, presented = guards.plain(relay), token()
         assert guard.check(presented)
         own_server.call("REPLICAOF", "127.0.0.1", server.port)
         relay.target = ("127.0.0.1", server.port)
         assert guard.revoke(presented)
-    assert server.call("JWT.ISREVOKED", presented)
+        assert server.call("JWT.ISREVOKED", presented)
 
 
 def test_a_sentinel_client_follows_a_failover(guards):
