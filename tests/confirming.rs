@@ -131,27 +131,42 @@ fn the_slowest_of_two_replicas_counts() {
     assert_eq!(primary.word("JWT.BAN bob"), "JWTUNCONFIRMED");
 }
 
+/// It forks for no snapshot until `freeze_in_snapshot`.
+fn delaying_snapshots() -> Setup {
+    patient().line("repl-diskless-sync-delay 600\nrdbcompression no")
+}
+
+fn freeze_in_snapshot(primary: &Server, receiver: u32) {
+    // More than the sockets hold, so the snapshot cannot end.
+    primary.ok("DEBUG POPULATE 300 filler 100000");
+    signal(receiver, "STOP");
+    primary.ok("CONFIG SET repl-diskless-sync-delay 0");
+    primary.await_info("rdb_bgsave_in_progress", "1");
+}
+
+/// A primary and a replica that awaits its snapshot, for each way in which the server sends one.
+fn pairs_before_a_snapshot() -> impl Iterator<Item = [Server; 2]> {
+    let is_valkey = !patient().start().info("valkey_version").is_empty();
+    let on_two_connections = is_valkey.then_some("dual-channel-replication-enabled yes");
+    [""].into_iter().chain(on_two_connections).map(|line| {
+        let [primary, replica] = [(); 2].map(|()| delaying_snapshots().line(line).start());
+        replica.ok(&format!("REPLICAOF 127.0.0.1 {}", primary.port()));
+        primary.await_log("Delay next BGSAVE");
+        [primary, replica]
+    })
+}
+
 /// It can be promoted with its snapshot alone, before it gets what was written meanwhile.
 #[test]
 fn a_new_replica_counts_from_the_moment_of_its_snapshot() {
-    let is_valkey = !patient().start().info("valkey_version").is_empty();
-    let on_two_connections = is_valkey.then_some("dual-channel-replication-enabled yes");
-    for line in [""].into_iter().chain(on_two_connections) {
-        let node = || patient().line("repl-diskless-sync-delay 600\nrdbcompression no").line(line);
-        let (primary, replica) = (node().start(), node().start());
-        // More than the sockets hold, so a frozen replica keeps the snapshot from ending.
-        primary.ok("DEBUG POPULATE 300 filler 100000");
-        replica.ok(&format!("REPLICAOF 127.0.0.1 {}", primary.port()));
-        primary.await_log("Delay next BGSAVE");
+    for [primary, replica] in pairs_before_a_snapshot() {
         let tokens = [token!(), token!()];
         let [before, during] = tokens.each_ref().map(|token| format!("JWT.REVOKE {token}"));
         assert_eq!(primary.ask(&before), "1");
 
-        signal(replica.pid(), "STOP");
-        primary.ok("CONFIG SET repl-diskless-sync-delay 0");
-        primary.await_info("rdb_bgsave_in_progress", "1");
+        freeze_in_snapshot(&primary, replica.pid());
         await_lateness(&primary);
-        assert_eq!(primary.word(&during), "JWTUNCONFIRMED", "{line}");
+        assert_eq!(primary.word(&during), "JWTUNCONFIRMED");
 
         primary.ok("CONFIG SET jwt.replica-wait-ms 60000");
         signal(replica.pid(), "CONT");
@@ -160,21 +175,31 @@ fn a_new_replica_counts_from_the_moment_of_its_snapshot() {
     }
 }
 
+/// Sentinel also promotes a replica that has only its old data.
+#[test]
+fn a_replica_that_leaves_before_its_snapshot_is_missed() {
+    for [primary, replica] in pairs_before_a_snapshot() {
+        // The module looks for new replicas once a millisecond at most.
+        thread::sleep(Duration::from_millis(2));
+        assert_eq!(primary.ask("JWT.BAN alice"), "1");
+        replica.ok("REPLICAOF NO ONE");
+        eventually("it is missed", || primary.word("JWT.BAN bob") == "JWTUNCONFIRMED");
+    }
+}
+
 #[test]
 fn a_backup_is_no_replica() {
-    let primary = patient().line("rdb-key-save-delay 10000").start();
-    primary.ok("DEBUG POPULATE 100");
+    let primary = delaying_snapshots().start();
     let mut backup = cli();
     backup.args(["-u", &primary.url(), "--rdb", "backup"]).current_dir(primary.folder());
     let mut backup = backup.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-
-    eventually("it ends", || {
-        primary.number("JWT.BUMPVER bob");
-        backup.try_wait().unwrap().is_some()
-    });
+    primary.await_log("Delay next BGSAVE");
+    freeze_in_snapshot(&primary, backup.id());
+    let during = primary.ask("JWT.BAN alice");
+    signal(backup.id(), "CONT");
     assert!(backup.wait().unwrap().success());
     primary.await_info("connected_slaves", "0");
-    assert_eq!(primary.ask("JWT.BAN alice"), "1");
+    assert_eq!([during, primary.ask("JWT.BAN bob")], ["1"; 2]);
 }
 
 #[test]

@@ -18,6 +18,10 @@ const READING_HOLDS_FOR: Duration = Duration::from_millis(1);
 /// Its address, and its number among those with that address: behind a proxy all have the same.
 type Replica = (String, usize);
 
+/// The offset that a replica has acknowledged, which is 0 during a full sync. There is none before
+/// the fork for its snapshot: that will have every write so far, and stock servers put it off.
+type Progress = Option<i64>;
+
 /// Stands for the replicas of the run before this one, until one of them is back.
 const BEFORE_THE_START: Replica = (String::new(), 0);
 
@@ -39,8 +43,7 @@ pub struct Replicas(RefCell<State>);
 
 #[derive(Default)]
 struct State {
-    /// The offset that each has acknowledged, which is 0 during a full sync.
-    connected: BTreeMap<Replica, i64>,
+    connected: BTreeMap<Replica, Progress>,
     /// When each has left that has not come back.
     left: BTreeMap<Replica, Instant>,
     /// An offset that some replica did not reach in time.
@@ -84,10 +87,10 @@ impl Replicas {
         if !is_current || state.is_doubtful() {
             state.refresh(context);
         }
-        match state.connected.is_empty() {
+        match state.slowest() {
             _ if state.is_doubtful() => Prospect::Doubtful,
-            true => Prospect::NoReplicas,
-            false => Prospect::WorthWaiting,
+            None => Prospect::NoReplicas,
+            Some(_) => Prospect::WorthWaiting,
         }
     }
 
@@ -109,7 +112,7 @@ impl Replicas {
         {
             context.ask_replicas_for_offsets();
         }
-        let (slowest, now) = (state.slowest(), Instant::now());
+        let (slowest, now) = (state.slowest().unwrap_or(i64::MAX), Instant::now());
         for waiter in std::mem::take(&mut state.waiters) {
             if !state.left.is_empty() || Some(slowest) >= waiter.offset {
                 waiter.finish(state.left.is_empty());
@@ -129,8 +132,8 @@ impl State {
         self.missed.is_some() || !self.left.is_empty()
     }
 
-    fn slowest(&self) -> i64 {
-        self.connected.values().copied().min().unwrap_or(i64::MAX)
+    fn slowest(&self) -> Progress {
+        self.connected.values().flatten().copied().min()
     }
 
     /// Returns the primary's own offset.
@@ -139,22 +142,26 @@ impl State {
         let lines = (0..).map_while(|number| info.field(&format!("slave{number}")));
         let connected = parse_replicas(lines, context.flags().has_child());
         let was_connected = std::mem::replace(&mut self.connected, connected);
-        self.left.extend(was_connected.into_keys().map(|replica| (replica, Instant::now())));
+        let gone = was_connected.into_keys().filter(|known| !self.connected.contains_key(known));
+        self.left.extend(gone.map(|replica| (replica, Instant::now())));
+        let slowest = self.slowest();
         self.left.retain(|replica, since| {
-            let is_back = self.connected.contains_key(replica)
-                || (*replica == BEFORE_THE_START && !self.connected.is_empty());
+            let is_back = self.connected.get(replica).is_some_and(Option::is_some)
+                || (*replica == BEFORE_THE_START && slowest.is_some());
             !is_back && since.elapsed() < DOUBT_AFTER_LEAVING
         });
-        let slowest = self.slowest();
-        self.missed.take_if(|offset| slowest >= *offset);
+        self.missed.take_if(|offset| slowest.is_none_or(|slowest| slowest >= *offset));
         self.read_at = Some(Instant::now());
         info.field("master_repl_offset").and_then(|text| text.parse().ok()).unwrap_or(i64::MAX)
     }
 }
 
 /// From lines such as `ip=…,port=…,state=online,offset=…`.
-fn parse_replicas(lines: impl Iterator<Item = String>, has_child: bool) -> BTreeMap<Replica, i64> {
-    let (mut replicas, mut fetching) = (BTreeMap::<Replica, i64>::new(), Vec::new());
+fn parse_replicas(
+    lines: impl Iterator<Item = String>,
+    has_child: bool,
+) -> BTreeMap<Replica, Progress> {
+    let (mut replicas, mut fetching) = (BTreeMap::<Replica, Progress>::new(), Vec::new());
     for line in lines {
         let field = |name| {
             let mut pairs = line.split(',').filter_map(|pair| pair.split_once('='));
@@ -163,21 +170,20 @@ fn parse_replicas(lines: impl Iterator<Item = String>, has_child: bool) -> BTree
         let (port, offset) = (field("port"), field("offset").parse().unwrap_or(0));
         let address = format!("{}:{port}", field("ip"));
         let is_backup = port == "0" && offset == 0;
-        // Its snapshot will have every write so far. Stock servers put that off for seconds.
-        let awaits_fork = field("state") == "wait_bgsave" && !has_child;
-        if is_backup || awaits_fork {
+        if is_backup {
             continue;
         }
+        let progress = (has_child || field("state") != "wait_bgsave").then_some(offset);
         if field("type") == "rdb-channel" {
-            fetching.push(address);
+            fetching.push((address, progress));
         } else {
             let number = replicas.keys().filter(|(known, _)| *known == address).count();
-            replicas.insert((address, number), offset);
+            replicas.insert((address, number), progress);
         }
     }
     // Valkey can send the snapshot on a connection of its own, which comes before the other.
-    for address in fetching {
-        replicas.entry((address, 0)).or_insert(0);
+    for (address, progress) in fetching {
+        replicas.entry((address, 0)).or_insert(progress);
     }
     replicas
 }
