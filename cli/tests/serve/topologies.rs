@@ -57,7 +57,12 @@ fn no_acknowledged_revocation_is_lost_in_a_failover() {
         acknowledged.len()
     };
     eventually("some are acknowledged", || revoke_another() >= 10);
+    await_replicas(&old, 1);
     begin_failover(&sentinel);
+    // Where the module cannot wait, its promise pauses until it has seen the replica leave.
+    if !old.waits_for_replicas() {
+        old.await_info("connected_slaves", "0");
+    }
     std::thread::scope(|scope| {
         let promotion = scope.spawn(|| await_promotion(&sentinel, &mut new));
         while !promotion.is_finished() {

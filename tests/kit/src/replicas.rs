@@ -6,8 +6,10 @@ use crate::{Server, Setup, ask, eventually};
 /// does not replicate the probe, so there they may still be loading.
 pub fn await_replicas(primary: &Server, count: usize) {
     eventually("the replicas follow", || {
+        // A probe from before they are online may reach none, and leave `WAIT` nothing to wait for.
+        let online = primary.ask("INFO replication").matches("state=online").count();
         primary.ask("PUBLISH probe x");
-        ask!(primary, "WAIT {count} 100") == count.to_string()
+        ask!(primary, "WAIT {count} 100") == count.to_string() && online == count
     });
 }
 
