@@ -51,7 +51,11 @@ pub fn reads_and_refusals_write_nothing(seen: &Seen, _: &Watch) -> Outcome {
         Some(_) => true,
     };
     ensure!(may_write || !seen.has_written, "a read or a refusal has written");
-    ensure!(may_write || seen.events.is_empty(), "a read or a refusal has published");
+    ensure!(
+        may_write || seen.events.is_empty(),
+        "a read or a refusal has published {:?}",
+        seen.events
+    );
     Ok(())
 }
 

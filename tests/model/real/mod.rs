@@ -3,6 +3,9 @@
 mod wire;
 
 use std::collections::BTreeMap;
+use std::mem::replace;
+use std::thread::sleep;
+use std::time::Duration;
 
 use testkit::*;
 use wire::option;
@@ -42,6 +45,18 @@ impl Real {
             eventually("the cluster is up", || server.ask("CLUSTER INFO").contains("state:ok"));
         }
         Self { subscriber: server.subscribe(), server, world, db: 0 }
+    }
+
+    /// A timer writes a loss, a slice each millisecond. None may be taken for the next step's work.
+    fn await_ledgers(&self) {
+        let after_a_slice = || {
+            sleep(Duration::from_millis(2));
+            // The server runs its due timers after this command, and before the next.
+            self.server.ask("PING");
+            self.data_stamp()
+        };
+        let mut last = self.data_stamp();
+        eventually("the data rests", || replace(&mut last, after_a_slice()) == last);
     }
 }
 
@@ -101,6 +116,7 @@ impl System for Real {
         assert_ne!(self.server.word(&command), "ERR", "{command}");
         // Every time, since Valkey can leave the client on another database after MOVE.
         self.server.ok(&format!("SELECT {}", self.db));
+        self.await_ledgers();
     }
 
     /// The answer to a `PING` comes behind all that was published before it.
