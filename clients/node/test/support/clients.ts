@@ -67,11 +67,15 @@ function ioRedisCluster(version: number, Client: typeof Cluster): Library {
   };
 }
 
+const OLDER_CLUSTER_LIBRARIES = [
+  nodeRedisCluster(5, createCluster5 as unknown as typeof createCluster),
+  ioRedisCluster(5, Cluster5 as unknown as typeof Cluster),
+];
+
 export const CLUSTER_LIBRARIES = [
   nodeRedisCluster(6, createCluster),
-  nodeRedisCluster(5, createCluster5 as unknown as typeof createCluster),
   ioRedisCluster(6, Cluster),
-  ioRedisCluster(5, Cluster5 as unknown as typeof Cluster),
+  ...(process.env.JWT_TEST_CLUSTER_CLIENTS === 'newest' ? [] : OLDER_CLUSTER_LIBRARIES),
 ];
 
 export type Settings = Partial<Omit<GuardOptions, 'client'>>;
