@@ -48,9 +48,7 @@ for (const [version, Client] of [
     it('moves the event connection along with the commands', async (t) => {
       const old = await serverFor(t, 'repl-diskless-sync-delay 0');
       const promoted = await serverFor(t, `replicaof ${HOST} ${old.port}`);
-      await until('the replica is in step', async () =>
-        String(await promoted.call('INFO', 'replication')).includes('master_link_status:up'),
-      );
+      await promoted.untilInStep();
       const sentinel = await sentinelFor(t, old);
       const guard = await guardOn(
         t,

@@ -5,7 +5,13 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
 import { Browser } from './support/browser.js';
-import { CLUSTER_LIBRARIES, guardOn, LIBRARIES, nodeRedis, serverFor } from './support/clients.js';
+import {
+  NEWEST_CLUSTER_LIBRARIES,
+  guardOn,
+  LIBRARIES,
+  nodeRedis,
+  serverFor,
+} from './support/clients.js';
 import { startCluster, subjectOn } from './support/cluster.js';
 import { API, OidcProvider } from './support/oidc.js';
 import { paste } from './support/program.js';
@@ -74,7 +80,7 @@ for (const library of LIBRARIES) {
 }
 
 describe('a block in a cluster', () => {
-  for (const library of CLUSTER_LIBRARIES.filter(({ name }) => name.includes('6'))) {
+  for (const library of NEWEST_CLUSTER_LIBRARIES) {
     it(`reaches every slot through ${library.name}`, async (t) => {
       const shards = await startCluster();
       t.after(() => Promise.all(shards.map((shard) => shard.stop())));

@@ -36,9 +36,7 @@ const OLDER: Library[] = [
 async function pair(t: TestContext): Promise<[primary: Server, replica: Server]> {
   const primary = await serverFor(t, 'repl-diskless-sync-delay 0');
   const replica = await serverFor(t, `replicaof ${HOST} ${primary.port}`);
-  await until('the replica is in step', async () =>
-    String(await replica.call('INFO', 'replication')).includes('master_link_status:up'),
-  );
+  await replica.untilInStep();
   await until('the primary counts it', async () => (await primary.call('WAIT', 1, 100)) === 1);
   return [primary, replica];
 }

@@ -72,9 +72,13 @@ const OLDER_CLUSTER_LIBRARIES = [
   ioRedisCluster(5, Cluster5 as unknown as typeof Cluster),
 ];
 
-export const CLUSTER_LIBRARIES = [
+export const NEWEST_CLUSTER_LIBRARIES = [
   nodeRedisCluster(6, createCluster),
   ioRedisCluster(6, Cluster),
+];
+
+export const CLUSTER_LIBRARIES = [
+  ...NEWEST_CLUSTER_LIBRARIES,
   ...(process.env.JWT_TEST_CLUSTER_CLIENTS === 'newest' ? [] : OLDER_CLUSTER_LIBRARIES),
 ];
 

@@ -36,9 +36,7 @@ export async function startReplica(shards: Shards, primary: Server): Promise<Ser
     'the replica follows',
     async () => (await replica.call('CLUSTER', 'REPLICATE', primaryId)) === 'OK',
   );
-  await until('the replica is in step', async () =>
-    String(await replica.call('INFO', 'replication')).includes('master_link_status:up'),
-  );
+  await replica.untilInStep();
   await untilHealthy([replica]);
   return replica;
 }

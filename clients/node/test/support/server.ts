@@ -95,6 +95,13 @@ export class Server {
     return parseFloat(text.split(`\n${prefix}`)[1] ?? '0');
   }
 
+  /** Returns once this replica has its primary's data. */
+  async untilInStep(): Promise<void> {
+    await until('the replica is in step', async () =>
+      String(await this.call('INFO', 'replication')).includes('master_link_status:up'),
+    );
+  }
+
   checksServed(): Promise<number> {
     return this.info('jwt', 'jwt_checks_valid:');
   }
